@@ -1,0 +1,20 @@
+"""Real Redis and Valkey, installed from conda-forge on first use."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+VERSIONS = {"redis": "8.8.0", "valkey": "9.1.0"}
+
+
+def peer_program(peer: str, program: str = "server") -> Path:
+    """The path of, say, redis-server or redis-cli, under $REDWING_CACHE (default ~/.cache/redwing)."""
+    prefix = Path(os.environ.get("REDWING_CACHE") or Path.home() / ".cache/redwing", f"{peer}-{VERSIONS[peer]}")
+    path = prefix / "bin" / f"{peer}-{program}"
+    if not path.exists():
+        package = f"{peer}-server={VERSIONS[peer]}"
+        if not shutil.which("micromamba"):
+            raise SystemExit(f"Install micromamba, or put conda-forge's {package} in {prefix}")
+        subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", package], check=True)
+    return path
