@@ -1,0 +1,56 @@
+#pragma once
+
+#include "redwing/base/bytes.h"
+
+namespace redwing {
+
+// A queue of bytes in one block: append at the back, consume from the front. It owns no memory until first used, and
+// is not counted as data. Any thread may own one.
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Buffer() { release(); }
+
+  size_t size() const { return end_ - begin_; }
+  bool empty() const { return end_ == begin_; }
+  size_t capacity() const { return limit_ - block_; }
+  char* data() { return begin_; }
+  Bytes bytes() const { return {begin_, size()}; }
+
+  // Room for `size` more bytes. Fill some of it and pass the end to commit().
+  char* reserve(size_t size) {
+    if (static_cast<size_t>(limit_ - end_) < size) [[unlikely]]
+      grow(size);
+    return end_;
+  }
+  void commit(char* end) { end_ = end; }
+  void append(Bytes bytes) { commit(copy_bytes(reserve(bytes.size()), bytes)); }
+  void insert(size_t offset, Bytes bytes);
+
+  void truncate(size_t size) { end_ = begin_ + size; }
+  void consume(size_t size) {
+    begin_ += size;
+    if (empty()) clear();
+  }
+  void clear() { begin_ = end_ = block_; }
+  // Empties the buffer and frees its block.
+  void release();
+  void swap(Buffer& other) noexcept;
+
+ private:
+  void grow(size_t room);
+
+  char* block_ = nullptr;
+  char* begin_ = nullptr;
+  char* end_ = nullptr;
+  char* limit_ = nullptr;
+  // A client tends to need what it needed last time.
+  size_t first_capacity_ = 0;
+};
+
+}  // namespace redwing

@@ -1,0 +1,76 @@
+// The allocator for users' data. Only the keyspace thread may call it.
+//
+// Blocks of up to 16 KB come from 128 KB pages in one reserved range, the arena. A page holds one size class and no
+// headers. Classes step by 2 bytes up to 64 and by at most 6% after that, where malloc steps by 16 bytes. Larger blocks
+// come from malloc. A block is aligned to every power of two, up to 64 (16 for large blocks), that divides its size.
+#pragma once
+
+#include <vector>
+
+#include "redwing/base/bytes.h"
+
+namespace redwing::memory {
+
+inline constexpr size_t kMaxSlabBytes = 16384;
+
+// Out of memory ends the process.
+void* allocate(size_t size);
+// Big ones ask for huge pages and are not touched until used.
+void* allocate_zeroed(size_t size);
+// Keeps the contents, as realloc does.
+void* reallocate(void* block, size_t size);
+void release(void* block);
+
+// The usable size, which is at least what was asked for. Using all of it is free.
+size_t capacity(const void* block);
+
+// Moves a block out of a sparsely used page, so that the page can go back to the system. Returns where it now is.
+void* compact(void* block);
+
+struct Arena {
+  char* base = nullptr;
+  size_t size = 0;
+  size_t used_bytes = 0;
+};
+extern Arena arena;
+
+inline bool in_arena(const void* block) {
+  return reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(arena.base) < arena.size;
+}
+
+// The capacity of all live blocks.
+inline size_t used() { return arena.used_bytes; }
+
+// Free space in pages that also hold live blocks: what compact() could win.
+size_t fragmented_bytes();
+// Empty pages that are still resident.
+size_t spare_bytes();
+
+// Gives a few empty pages back to the system. True if there are more.
+bool return_spare_pages();
+
+size_t resident_bytes();
+size_t physical_bytes();
+
+// Derive from this to have `new` use the slabs.
+struct Counted {
+  static void* operator new(size_t size) { return allocate(size); }
+  static void operator delete(void* block) { release(block); }
+};
+
+template <class T>
+struct Allocator {
+  using value_type = T;
+  Allocator() = default;
+  template <class Other>
+  Allocator(const Allocator<Other>& /*other*/) {}
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
+  T* allocate(size_t count) { return static_cast<T*>(memory::allocate(count * sizeof(T))); }
+  void deallocate(T* block, size_t /*count*/) { release(block); }
+  friend bool operator==(Allocator /*a*/, Allocator /*b*/) { return true; }
+};
+
+template <class T>
+using Vector = std::vector<T, Allocator<T>>;
+
+}  // namespace redwing::memory

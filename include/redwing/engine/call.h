@@ -1,0 +1,118 @@
+// All that a command's file needs: the call, typed arguments, the reply and the row.
+#pragma once
+
+#include "redwing/engine/arguments.h"
+#include "redwing/engine/client.h"
+#include "redwing/engine/command.h"
+#include "redwing/keyspace/write_guard.h"
+
+namespace redwing {
+
+class Engine;
+
+// Fails the command if the value exists and is of another type.
+inline void expect_type(const Value& value, Type type) {
+  if (value && value.type() != type) [[unlikely]]
+    fail(kWrongType);
+}
+
+// A WriteGuard for one type of value.
+class TypedGuard : public WriteGuard {
+ public:
+  TypedGuard(Database& db, const Hashed& key, Type type) : WriteGuard(db, key) { expect_type(*this, type); }
+};
+
+// One run of one command. A handler parses all its arguments, looks up its keys, makes its change, and replies.
+class Call {
+ public:
+  enum class Origin : uint8_t { client, transaction, script };
+
+  Call(Engine& engine, Client& client, const Command& command, Args args, Reply& reply, Origin origin);
+
+  Engine& engine;
+  Client& client;
+  const Command& command;
+  // Of a length that the row accepts.
+  const Args args;
+  Reply& reply;
+  Database& db;
+  const Origin origin;
+
+  ArgReader args_from(size_t index) const { return ArgReader(args.subspan(index)); }
+
+  // An argument with its hash, which prefetching has usually worked out.
+  Hashed hashed(size_t index) const {
+    if (hashes_ != nullptr && hashes_[index] != 0) return {args[index], hashes_[index]};
+    return args[index];
+  }
+
+  // The value of the key at an argument's index, which may be absent but not of another type.
+  Value read(size_t index, Type type) const {
+    const Value value = db.read(hashed(index));
+    expect_type(value, type);
+    return value;
+  }
+  TypedGuard write(size_t index, Type type) const { return {db, hashed(index), type}; }
+  WriteGuard write(size_t index) const { return {db, hashed(index)}; }
+
+  Keyspace& keyspace() const { return db.keyspace(); }
+  int64_t now_ms() const { return keyspace().now_ms(); }
+  // True if a key or field given this deadline should be deleted at once. A replay never does that.
+  bool is_past(int64_t deadline_ms) const {
+    return deadline_ms <= now_ms() && keyspace().expiry_mode == ExpiryMode::remove;
+  }
+  Random& random() const;
+
+  // The longest string that a command may make.
+  size_t max_string_bytes() const;
+  // Refuses a command that is about to allocate far more than the memory limit leaves. Small sizes cost nothing.
+  void require_memory(size_t bytes) const;
+  // Refuses a command whose reply would pass the bound on a client's output. For counts that the data does not bound.
+  void require_output(size_t bytes) const;
+
+  [[noreturn]] void fail_arity() const;
+  // For an error among other replies, or a common one, where throwing would not do.
+  void reply_error(Bytes text);
+
+  // A command that changed something is journalled as it came. One whose effect depends on time, chance, a setting or
+  // an encoding states that effect instead, in one or more records. Skip building them unless is_journalled().
+  bool is_journalled() const;
+  void journal_as(Pieces words);
+  void journal_as_args(Args words);
+  // For commands that journal through other commands (EXEC, EVAL).
+  void journal_nothing() { journal_stated_ = true; }
+
+  // False inside a transaction or script, where a blocking command answers as if it had nothing to wait for.
+  bool can_block() const { return origin == Origin::client && client.role != Client::Role::replay; }
+
+  struct BlockOptions {
+    // Run again when a key changes and then holds this type...
+    Type type;
+    // At this time the client gets a null array instead.
+    int64_t deadline_ms = kNever;
+    // ...or also when it is gone or holds another.
+    bool wake_on_removal = false;
+    // Run again with these in place of `args`, if given.
+    Args retry_args = {};
+    // Also run again at this time, without any change.
+    int64_t retry_at_ms = kNever;
+  };
+  // Replies nothing yet. Waiters are run again oldest first; one that blocks again keeps its place and first deadline.
+  void block_on(Args keys, const BlockOptions& options);
+
+ private:
+  friend class Engine;
+
+  uint64_t* hashes_ = nullptr;
+  // The request as it arrived, if the journal can take it so.
+  Bytes raw_;
+  bool journal_stated_ = false;
+  bool failed_ = false;
+  bool blocked_ = false;
+};
+
+// Adds a family's rows and, for a data type, its Kind.
+void add_commands(Engine& engine, const CommandGroup& group, std::span<const CommandRow> rows);
+void add_kind(Engine& engine, const Kind& kind);
+
+}  // namespace redwing

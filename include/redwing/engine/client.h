@@ -1,0 +1,133 @@
+#pragma once
+
+#include <memory>
+
+#include "redwing/base/clock.h"
+#include "redwing/engine/arguments.h"
+#include "redwing/engine/gate.h"
+#include "redwing/resp/reply.h"
+
+namespace redwing {
+
+struct Command;
+
+// What the engine may ask of a client's connection.
+class Link {
+ public:
+  virtual ~Link() = default;
+  // As "ip:port", or "path:0" for a Unix socket.
+  virtual std::string peer_address() const = 0;
+  virtual std::string local_address() const = 0;
+  virtual int descriptor() const = 0;
+  virtual bool is_unix_socket() const = 0;
+  // Over loopback or a Unix socket.
+  virtual bool is_local() const = 0;
+  // Asks the system, so it also knows of a close that has not been read yet.
+  virtual bool peer_has_closed() const = 0;
+};
+
+// A feature's own data about one client; see Client::state.
+class ClientState {
+ public:
+  virtual ~ClientState() = default;
+};
+
+// A small number for each type that asks, to index per-type storage without a central list.
+size_t next_type_slot(size_t& counter);
+template <class Family, class T>
+size_t type_slot() {
+  static const size_t slot = next_type_slot(Family::slot_count);
+  return slot;
+}
+
+// Bytes in and bytes out. Tests, log replay and a primary's stream are clients without a socket.
+class Client {
+ public:
+  enum class Role : uint8_t {
+    normal,
+    monitor,
+    replica,
+    // Replays a log or a primary's stream: uses real command names, passes every gate, and never meets expiry.
+    replay,
+  };
+
+  enum class Wait : uint8_t {
+    none,
+    // Inside a blocking command.
+    blocked,
+    // Before a command that a gate has put off.
+    postponed,
+    // Until its output has drained.
+    output,
+  };
+
+  enum class ReplyMode : uint8_t { on, off, skip_next, skip };
+
+  enum class Closing : uint8_t { no, after_reply, now };
+
+  // Creates the feature's state on first use.
+  template <class State>
+  State& state() {
+    const size_t slot = type_slot<Client, State>();
+    if (slot >= states_.size()) states_.resize(slot + 1);
+    if (!states_[slot]) states_[slot] = std::make_unique<State>();
+    return static_cast<State&>(*states_[slot]);
+  }
+
+  template <class State>
+  State* find_state() const {
+    const size_t slot = type_slot<Client, State>();
+    return slot < states_.size() ? static_cast<State*>(states_[slot].get()) : nullptr;
+  }
+
+  bool has_gate(GateId gate) const { return (gates & gate_bit(gate)) != 0; }
+  void set_gate(GateId gate, bool on) { gates = on ? gates | gate_bit(gate) : gates & ~gate_bit(gate); }
+  bool in_transaction() const { return has_gate(GateId::transaction); }
+  bool is_subscriber() const { return has_gate(GateId::subscriber); }
+  bool can_run() const { return wait == Wait::none && closing == Closing::no; }
+
+  Reply reply;
+  int db = 0;
+  // Gates that this client must pass, beside those that all must.
+  GateSet gates = 0;
+  Role role = Role::normal;
+  Wait wait = Wait::none;
+  Closing closing = Closing::no;
+  ReplyMode reply_mode = ReplyMode::on;
+  bool no_touch = false;
+  bool no_evict = false;
+  // In Engine::active_clients().
+  bool is_active = false;
+  // Its requests are in a batch, so it must not be fed or freed.
+  bool in_batch = false;
+  // While above zero, no output is sent.
+  int output_holds = 0;
+  const Command* last_command = nullptr;
+  uint64_t commands_run = 0;
+  // The journal's offset after its last write, for WAIT.
+  uint64_t write_offset = 0;
+
+  // Received and not yet run.
+  Buffer input;
+  RequestParser parser;
+
+  uint64_t id = 0;
+  // Null without a socket.
+  Link* link = nullptr;
+  std::string name;
+  std::string library_name;
+  std::string library_version;
+  // Must outlive the client, or be replaced first.
+  Bytes user_name = "default";
+  int64_t created_ms = 0;
+  int64_t last_input_ms = 0;
+  uint64_t bytes_in = 0;
+  uint64_t bytes_out = 0;
+
+  static inline size_t slot_count = 0;
+
+ private:
+  std::vector<std::unique_ptr<ClientState>> states_;
+};
+
+}  // namespace redwing

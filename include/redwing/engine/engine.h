@@ -1,0 +1,189 @@
+#pragma once
+
+#include <map>
+
+#include "redwing/engine/call.h"
+#include "redwing/engine/command_table.h"
+#include "redwing/engine/journal.h"
+#include "redwing/engine/service.h"
+
+namespace redwing {
+
+class Blocking;
+class Host;
+class Info;
+class Settings;
+
+struct EngineStats {
+  uint64_t commands = 0;
+  uint64_t connections = 0;
+  uint64_t rejected_connections = 0;
+  uint64_t bytes_in = 0;
+  uint64_t bytes_out = 0;
+  uint64_t error_replies = 0;
+  // By the error's first word.
+  std::map<std::string, uint64_t, std::less<>> errors;
+};
+
+// A parsed request on its way to Engine::execute.
+struct Request {
+  Client* client;
+  // Null if unknown.
+  const Command* command;
+  Args args;
+  // One for each argument, 0 where not worked out.
+  uint64_t* hashes;
+  // As it arrived.
+  Bytes raw;
+  bool is_inline;
+};
+
+// A whole server but for its sockets: the keyspace, the commands, the clients, and the features added to it.
+class Engine {
+ public:
+  Engine(Clock& clock, uint64_t seed);
+  ~Engine();
+
+  Clock& clock;
+  Random random;
+  Journal journal;
+  Keyspace keyspace;
+  CommandTable commands;
+  EngineStats stats;
+  RequestLimits request_limits;
+  // Null in tests.
+  Host* host = nullptr;
+  Settings& settings() const { return *settings_; }
+  Info& info() const { return *info_; }
+  Blocking& blocking() const { return *blocking_; }
+
+  // Features
+
+  template <class T, class... Params>
+  T& add(Params&&... params) {
+    auto service = std::make_unique<T>(std::forward<Params>(params)...);
+    T& added = *service;
+    add_service(type_slot<Service, T>(), std::move(service));
+    return added;
+  }
+  template <class T>
+  T& get() const {
+    return *static_cast<T*>(service_slots_[type_slot<Service, T>()]);
+  }
+  const std::vector<std::unique_ptr<Service>>& services() const { return services_; }
+
+  void install_gate(GateId id, Gate& gate) { gates_[static_cast<unsigned>(id)] = &gate; }
+  // For all clients.
+  void set_gate(GateId id, bool on) { open_gates_ = on ? open_gates_ | gate_bit(id) : open_gates_ & ~gate_bit(id); }
+  bool has_gate(GateId id) const { return (open_gates_ & gate_bit(id)) != 0; }
+
+  void attach(CommandObserver& observer);
+  void detach(CommandObserver& observer);
+  // Sees only commands that took at least `min_ticks`.
+  void set_slow_observer(CommandObserver* observer, uint64_t min_ticks);
+
+  // Clients
+
+  Client& connect(Link* link, Client::Role role = Client::Role::normal);
+  // Frees the client. Only its owner calls this, and never during a command; others use close().
+  void disconnect(Client& client);
+  // Asks the client's owner to end it.
+  void close(Client& client, Client::Closing when = Client::Closing::now);
+  // By id.
+  const std::map<uint64_t, std::unique_ptr<Client>>& clients() const { return clients_; }
+  Client* find_client(uint64_t id) const;
+
+  // Where to write a message that no command asked for. For the client whose command is running, it is sent after that
+  // command's reply.
+  Reply& push_to(Client& client);
+  // The client has output to send, input to run, or is closing.
+  void activate(Client& client) {
+    if (client.is_active) return;
+    client.is_active = true;
+    active_clients_.push_back(&client);
+  }
+  // Their owner deals with them, and removes them from here.
+  std::vector<Client*>& active_clients() { return active_clients_; }
+  // Ends a client's wait, so that it goes on with its input.
+  void resume(Client& client);
+  // Those resumed since the last call. Their owner feeds each of them to a Batch, with no new bytes.
+  std::vector<Client*> take_resumed();
+  bool has_resumed() const { return !resumed_.empty(); }
+
+  // Running commands
+
+  // Runs a request from a Batch. False if a gate has postponed it.
+  bool execute(const Request& request);
+  // For commands inside transactions and scripts: passes the gates in `which` that are on, or throws CommandError...
+  Gate::Verdict admit(Call& call, GateSet which = ~GateSet{0});
+  // ...and runs the handler, with its journal record, statistics and observers. False if it replied with an error.
+  bool invoke(Call& call);
+  // Runs a blocked client's command again.
+  void retry(Client& client, const Command& command, Args args);
+  // The client whose request is running, if any.
+  Client* current_client() const { return current_client_; }
+  void count_error(Bytes text);
+
+  // The life of the server
+
+  void start();
+  // Reads the clock. It does nothing during a command.
+  void refresh_time();
+  void tick();
+  // Asks for Service::work to be called soon.
+  void request_work() { has_work_ = true; }
+  bool has_work() const { return has_work_; }
+  // One slice of background work.
+  void work();
+  // Ends a pass: writes the journal. Only then may replies leave.
+  void commit();
+  // Throws CommandError if a service cannot stop. Otherwise no command runs after this.
+  void stop(const StopOptions& options);
+  bool is_stopped() const { return is_stopped_; }
+  // Each reason to hide expired keys rather than remove them (being a replica, a pause) adds 1, and later -1.
+  void add_expiry_hold(int change);
+
+  // Bounds for Call::require_memory and Call::require_output; 0 means none.
+  int64_t max_memory_bytes = 0;
+  int64_t max_reply_bytes = int64_t{2} << 30;
+
+ private:
+  void add_service(size_t slot, std::unique_ptr<Service> service);
+  void add_core_settings();
+  void refuse(const Request& request, Bytes error);
+  bool admit_and_invoke(const Request& request);
+  void begin_request(Client& client);
+  void end_request(Client& client, size_t reply_mark);
+  void journal_call(const Call& call);
+  ExpiryMode usual_expiry_mode() const { return expiry_holds_ > 0 ? ExpiryMode::hide : ExpiryMode::remove; }
+
+  std::unique_ptr<Settings> settings_;
+  std::unique_ptr<Info> info_;
+  std::unique_ptr<Blocking> blocking_;
+  std::vector<std::unique_ptr<Service>> services_;
+  std::vector<Service*> service_slots_;
+
+  std::array<Gate*, kGateCount> gates_ = {};
+  GateSet open_gates_ = 0;
+  std::vector<CommandObserver*> observers_;
+  CommandObserver* slow_observer_ = nullptr;
+  uint64_t slow_ticks_ = UINT64_MAX;
+
+  std::map<uint64_t, std::unique_ptr<Client>> clients_;
+  uint64_t next_client_id_ = 1;
+  std::vector<Client*> active_clients_;
+  std::vector<Client*> resumed_;
+  Client* current_client_ = nullptr;
+  Reply own_pushes_;
+
+  // One reading of the cycle counter ends a command and starts the next.
+  uint64_t last_ticks_ = 0;
+  uint64_t refresh_at_ticks_ = 0;
+  int64_t database_count_ = 0;
+  int expiry_holds_ = 0;
+  size_t next_worker_ = 0;
+  bool has_work_ = false;
+  bool is_stopped_ = false;
+};
+
+}  // namespace redwing

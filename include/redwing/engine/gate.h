@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+namespace redwing {
+
+class Call;
+
+// The checks before a command, in the order in which Redis makes them. Each is switched on for all clients
+// (Engine::set_gate) or for one (Client::set_gate) only while it matters, so the rest cost nothing.
+enum class GateId : uint8_t {
+  authentication,
+  acl,
+  cluster,
+  memory,
+  disk,
+  min_replicas,
+  read_only,
+  subscriber,
+  stale,
+  loading,
+  busy,
+  pause,
+  transaction,
+};
+inline constexpr unsigned kGateCount = 13;
+
+using GateSet = uint32_t;
+constexpr GateSet gate_bit(GateId gate) { return GateSet{1} << static_cast<unsigned>(gate); }
+
+class Gate {
+ public:
+  enum class Verdict : uint8_t {
+    pass,
+    // The gate has replied in the command's place.
+    handled,
+    // The client waits, and tries again after Engine::resume.
+    postpone,
+  };
+
+  virtual ~Gate() = default;
+  // Refuses by throwing CommandError.
+  virtual Verdict admit(Call& call) = 0;
+};
+
+}  // namespace redwing

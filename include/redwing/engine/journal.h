@@ -1,0 +1,68 @@
+#pragma once
+
+#include "redwing/base/buffer.h"
+#include "redwing/base/text.h"
+#include "redwing/keyspace/keyspace.h"
+#include "redwing/resp/request_parser.h"
+
+namespace redwing {
+
+class JournalSink {
+ public:
+  virtual ~JournalSink() = default;
+  // Whole commands, and whole transactions.
+  virtual void write_journal(Bytes records) = 0;
+};
+
+// Every change once, as RESP commands, for the log and for replicas. It collects nothing while it has no sink.
+class Journal final : public RemovalRecorder {
+ public:
+  // Both commit first, so a sink sees exactly the changes made while it is attached.
+  void attach(JournalSink& sink);
+  void detach(JournalSink& sink);
+  bool is_active() const { return !sinks_.empty() && !is_suspended; }
+
+  // `db` may be kAnyDatabase.
+  static constexpr int kAnyDatabase = -1;
+  void record(int db, Args words);
+  void record(int db, Pieces words);
+  void record_encoded(int db, Bytes command) {
+    if (db != selected_ || wants_multi_) [[unlikely]]
+      prepare(db);
+    pending_.append(command);
+  }
+
+  // Records between these replay whole or not at all. They nest.
+  void begin_atomic();
+  void end_atomic();
+
+  // Hands the sinks what is pending, up to any open atomic section.
+  void commit();
+  // Makes the next record state its database, for a sink that starts a new file or stream.
+  void forget_database() { selected_ = kAnyDatabase; }
+
+  // Bytes recorded since the start, pending ones included.
+  uint64_t offset() const { return committed_bytes_ + pending_.size(); }
+
+  // Set while replaying the log, whose changes are already written.
+  bool is_suspended = false;
+
+  void key_removed(int db, Bytes key) override;
+  void members_removed(int db, Bytes key, const std::vector<std::string>& members) override;
+
+ private:
+  void prepare(int db);
+  void append_count(size_t words);
+  void append_word(Bytes word);
+
+  std::vector<JournalSink*> sinks_;
+  Buffer pending_;
+  uint64_t committed_bytes_ = 0;
+  int selected_ = kAnyDatabase;
+  int atomic_depth_ = 0;
+  bool wants_multi_ = false;
+  // Where the open atomic section starts in `pending_`.
+  size_t atomic_start_ = 0;
+};
+
+}  // namespace redwing
