@@ -1,0 +1,53 @@
+// A string is either its own bytes, packed in the record (an integer is its text), or a Bitmap object: chunks that
+// cost only their set bits. The object holds whatever is long or sparse, so appending never copies more than a chunk.
+//
+// Every `value` here is a string or absent. An absent one reads as empty, and writing creates it.
+#pragma once
+
+#include "redwing/types/kind.h"
+
+namespace redwing::strings {
+
+// With a key of usual length, such a record still fits a slab.
+inline constexpr size_t kMaxPackedBytes = 16000;
+// Whatever the settings allow, a chunk's number has 32 bits.
+inline constexpr size_t kMaxBytes = size_t{1} << 45;
+
+extern const Kind kKind;
+
+size_t object_size(const Value& value);
+void assign_long(MutableValue& value, Bytes bytes);
+
+inline size_t size(const Value& value) {
+  if (!value) return 0;
+  return value.is_packed() ? value.packed().size() : object_size(value);
+}
+
+// Copies a range that lies within the string.
+void copy(const Value& value, size_t offset, size_t count, char* out);
+
+// The whole string in one piece: a view of the value if it is packed, otherwise of a copy in `scratch`.
+inline Bytes bytes(const Value& value, std::string& scratch) {
+  if (value && value.is_packed()) [[likely]]
+    return value.packed();
+  scratch.resize(size(value));
+  copy(value, 0, scratch.size(), scratch.data());
+  return scratch;
+}
+
+// Replaces a value of any type.
+inline void assign(MutableValue& value, Bytes bytes) {
+  if (bytes.size() <= kMaxPackedBytes) [[likely]] {
+    value.assign(Type::string, bytes);
+  } else {
+    assign_long(value, bytes);
+  }
+}
+
+// Overwrites from `offset` on, first growing the string with zeros if it is too short.
+void write(MutableValue& value, size_t offset, Bytes bytes);
+
+// Makes an existing string packed, whatever its length, so that packed_data() and splice() edit it in place.
+void pack(MutableValue& value);
+
+}  // namespace redwing::strings
