@@ -9,3 +9,6 @@ target_link_libraries(redwing-tests PRIVATE redwing GTest::gtest_main PkgConfig:
 target_compile_options(redwing-tests PRIVATE -Og)
 add_dependencies(redwing-tests redwing-server)
 add_test(NAME unit COMMAND redwing-tests WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
+add_subdirectory(bench)
+include(tidy.cmake)

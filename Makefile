@@ -1,0 +1,90 @@
+# `make run` serves, `make test` tests, `make check` is the rest of CI. docs/testing.md describes each stage.
+# ARGS goes to the program behind run, test-system, check-differential and bench.
+
+INSTALL := scripts/install-packages
+SERVER := build/release/redwing-server
+VENV := build/venv
+PYTHON := $(VENV)/bin/python
+SENT_COMMANDS := build/release/sent-commands.txt
+CXX_FILES = $(shell find include src tests -name node_modules -prune -o \( -name '*.cpp' -o -name '*.h' \) -print)
+SHELL_FILES = $(shell grep -rIlE '^.!/.*[/ ](ba)?sh$$' . --exclude='*.md' --exclude='*.py' \
+                $(addprefix --exclude-dir=,.git build data node_modules target))
+CHECKS := check-format check-scripts check-differential check-peers check-sanitize check-tidy
+
+.NOTPARALLEL:
+.PHONY: all run test test-unit test-system check $(CHECKS) bench format clean packages
+
+all: build/release/build.ninja
+	cmake --build --preset release --target redwing-server
+
+run: all
+	mkdir -p data
+	$(SERVER) --dir data $(ARGS)
+
+test: test-unit test-system
+
+test-unit: build/release/build.ninja
+	cmake --build --preset release
+	cd tests && ../build/release/redwing-tests --gtest_brief=1
+
+test-system: build/release/build.ninja $(VENV)/ready
+	cmake --build --preset release --target redwing-server redwing-load
+	rm -f $(SENT_COMMANDS)
+	$(PYTHON) -m pytest -m 'not peers' $(ARGS)
+
+check: $(CHECKS)
+
+check-format: $(VENV)/ready
+	@$(INSTALL) clang-format-19
+	@clang-format-19 --dry-run --Werror $(CXX_FILES)
+	$(VENV)/bin/ruff format --check --quiet .
+
+check-scripts: $(VENV)/ready
+	@$(INSTALL) shellcheck
+	$(VENV)/bin/ruff check --quiet .
+	shellcheck $(SHELL_FILES)
+
+check-differential: all $(VENV)/ready $(SENT_COMMANDS) check-peers
+	$(PYTHON) -m tests.differential --coverage $(ARGS)
+
+check-peers: all $(VENV)/ready
+	cmake --build --preset release --target redwing-load
+	$(PYTHON) -m pytest -m peers
+
+check-sanitize: build/sanitize/build.ninja $(VENV)/ready
+	cmake --build --preset sanitize --target redwing-tests
+	cd tests && ../build/sanitize/redwing-tests --gtest_brief=1
+	$(PYTHON) -m pytest tests/system/test_cases.py --server=build/sanitize/redwing-server
+	$(PYTHON) -m tests.differential --server build/sanitize/redwing-server --count 2000
+
+check-tidy: build/release/build.ninja
+	@$(INSTALL) clang-tidy-19
+	cmake --build --preset release --target tidy --parallel $(shell nproc) -- -k 0
+
+bench: all $(VENV)/ready
+	cmake --build --preset release --target redwing-load
+	$(PYTHON) -m tests.bench $(ARGS)
+
+format: $(VENV)/ready
+	@$(INSTALL) clang-format-19
+	@clang-format-19 -i $(CXX_FILES)
+	$(VENV)/bin/ruff format --quiet .
+
+# data/ holds what `make run` has stored, so it stays.
+clean:
+	rm -rf build
+
+packages:
+	@$(INSTALL) $(shell cat packages.txt)
+
+build/%/build.ninja: CMakePresets.json | packages
+	cmake --preset $*
+
+$(VENV)/ready: tests/requirements.txt
+	@$(INSTALL) python3 python3-venv ca-certificates
+	python3 -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+$(SENT_COMMANDS):
+	$(MAKE) test-system ARGS=
