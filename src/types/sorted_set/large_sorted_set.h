@@ -1,0 +1,49 @@
+// A sorted set of any size. Each entry is a block of its own, which a table finds by member and a tree by rank or
+// score. A save in slices is the table's: an entry holds all that must be written of it.
+#pragma once
+
+#include "redwing/base/table.h"
+#include "redwing/types/sorted_set.h"
+#include "score_tree.h"
+
+namespace redwing {
+
+class LargeSortedSet final : public Object, private NodeSaver {
+ public:
+  // The members must be distinct and in order.
+  explicit LargeSortedSet(std::span<const ScoredMember> members);
+  ~LargeSortedSet() override;
+
+  const Table<ScoredEntry>& table() const { return table_; }
+  const ScoreTree& tree() const { return tree_; }
+
+  SortedSetWriter::Outcome put(const Hashed& member, SortedSetWriter::Decision decide);
+  bool erase(const Hashed& member);
+  void erase(RankRange range);
+
+  bool empty() const override { return table_.empty(); }
+  size_t memory_usage() const override;
+  std::unique_ptr<Object> clone() const override;
+  bool release_some() override;
+  uint64_t compact(uint64_t cursor) override;
+  bool begin_save(RdbWriter& out) override;
+  bool save_some() override;
+  bool is_saving() const override { return table_.is_saving(); }
+
+ private:
+  char* create_entry(const ScoredMember& item);
+  void release_entry(const char* entry);
+  void index_entries();
+  void save_node(const char* node) override;
+
+  Table<ScoredEntry> table_;
+  size_t entry_bytes_ = 0;
+  ScoreTree tree_;
+  RdbWriter* save_out_ = nullptr;
+  size_t saved_bytes_ = 0;
+};
+
+// One member as the RDB type that we write has it.
+void save_scored_member(const ScoredMember& item, RdbWriter& out);
+
+}  // namespace redwing
