@@ -60,6 +60,9 @@ def main() -> int:
             print(f"seed {options.seed}")
             for name in options.family or [*family_names(), MIXED]:
                 passed &= run_family(comparison, name, options.mode or list(MODES), options)
+                if ours.process.poll() is not None:
+                    print(f"FAIL our server exited with {ours.process.returncode}:\n{ours.log()[-6000:]}")
+                    return 1
         if options.table or not options.family:
             faults += table_differences(ours, theirs)
         if comparison.lacking and options.family:

@@ -49,6 +49,13 @@ def show_replies(ours: bytes, theirs: bytes) -> str:
     )
 
 
+def agree(step: Step | Transaction, ours: bytes, theirs: bytes) -> bool:
+    try:
+        return step.agree(ours, theirs)
+    except (ValueError, IndexError, AttributeError, ConnectionError):
+        return False  # Our reply is not RESP, or not of the form that the relaxation takes apart.
+
+
 def exchange(client: Client, request: bytes, marks: int) -> list[bytes]:
     """Sends while it receives, and returns what came before each mark. The list is short if the server failed."""
     unsent, received, searched, seen = memoryview(request), bytearray(), 0, 0
@@ -146,7 +153,7 @@ class Pair:
         their_events = self._theirs.events(len(batch)) if self._theirs.subscriber else []
         self.state.skew_ms = max(self.state.skew_ms, now_ms() - started_ms + 1)
         for index, step in enumerate(batch):
-            if not step.agree(ours[index], theirs[index]):
+            if not agree(step, ours[index], theirs[index]):
                 raise self._difference("replies", step, ours[index], theirs[index])
             if our_events and our_events[index] != their_events[index]:
                 raise self._difference("notifications", step, our_events[index], their_events[index])

@@ -162,12 +162,21 @@ def move_positional_duration(words, state):
     return words
 
 
-@register(TAMERS, "SET GETEX MSETEX INCREX HGETEX HSETEX")
+@register(TAMERS, "GETEX MSETEX INCREX HGETEX HSETEX")
 def move_optional_duration(words, state):
     for option, unit_ms in ((b"EX", 1000), (b"PX", 1)):
         for index in after(words, option):
             move_duration(words, index, unit_ms, state)
     return words
+
+
+@register(TAMERS, "SET")
+def tame_set(words, state):
+    """Given GET and a malformed digest, Redis 8.8 sends two replies, which no client could make sense of."""
+    digests = [b"".join(words[index : index + 1]) for index in after(words, b"IFDEQ", b"IFDNE")]
+    if after(words, b"GET") and any(len(digest) != 16 for digest in digests):
+        return None
+    return move_optional_duration(words, state)
 
 
 @register(TAMERS, "XCLAIM XAUTOCLAIM XPENDING XREADGROUP")
