@@ -1,4 +1,4 @@
-// A string is either its own bytes, packed in the record (an integer is its text), or a Bitmap object: chunks that
+// A string is either its own bytes, packed in the record (an integer is its text), or an object made of chunks that
 // cost only their set bits. The object holds whatever is long or sparse, so appending never copies more than a chunk.
 //
 // Every `value` here is a string or absent. An absent one reads as empty, and writing creates it.
@@ -10,10 +10,12 @@ namespace redwing::strings {
 
 // With a key of usual length, such a record still fits a slab.
 inline constexpr size_t kMaxPackedBytes = 16000;
-// Whatever the settings allow, a chunk's number has 32 bits.
-inline constexpr size_t kMaxBytes = size_t{1} << 45;
+// Commands grow no string past this, whatever the settings allow: one bit is enough to make it, and DUMP spells it out.
+inline constexpr size_t kMaxBytes = size_t{1} << 32;
 
 extern const Kind kKind;
+// No value is of this kind. It loads the record that a very sparse string is saved as.
+extern const Kind kSparseRecordKind;
 
 size_t object_size(const Value& value);
 void assign_long(MutableValue& value, Bytes bytes);
