@@ -33,6 +33,7 @@ if(NOT REDWING_SANITIZE)
 endif()
 
 add_executable(redwing-server src/server/main.cpp)
+target_include_directories(redwing-server PRIVATE src)
 target_link_libraries(redwing-server PRIVATE redwing)
 
 if(BUILD_TESTING)

@@ -23,6 +23,15 @@ void store(void* at, T value) {
   std::memcpy(at, &value, sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be a pointer
 }
 
+// GCC checks every branch below against a small array, although only those for its size can run.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 // Copies `from` to `out` and returns the end. Most keys and values are short, and a call costs more than their copy.
 inline char* copy_bytes(char* out, Bytes from) {
   const char* in = from.data();
@@ -60,6 +69,8 @@ inline bool same_bytes(Bytes a, Bytes b) {
   if (size >= 4) return ends_match(uint32_t{});
   return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
 }
+
+#pragma GCC diagnostic pop
 
 constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c; }
 

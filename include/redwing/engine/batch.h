@@ -45,20 +45,23 @@ class Batch {
     const Request* request;
   };
 
-  bool parse_source(size_t source);
+  void parse_source(size_t index);
   void run();
   void prefetch_keys();
-  void probe_keys_of(const Request& request);
+  void probe_keys_of(const Request& request, const KeySpec& spec);
   void prefetch_values();
+  void settle_sources_before(size_t index);
   void settle(Source& source);
 
   Engine& engine_;
   std::vector<Source> sources_;
+  size_t settled_count_ = 0;
   std::array<Slot, kCapacity> slots_;
   size_t slot_count_ = 0;
   Words words_;
   std::vector<uint64_t> hashes_;
   std::vector<KeyProbe> probes_;
+  std::vector<std::pair<bool (*)(Prefetch&), Prefetch>> hooks_;
 };
 
 }  // namespace redwing

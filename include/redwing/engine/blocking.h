@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "redwing/engine/call.h"
+#include "redwing/keyspace/qualified_key.h"
 
 namespace redwing {
 
@@ -43,25 +44,25 @@ class Blocking final : private KeyListener {
     std::list<Client*> clients;
     bool is_ready = false;
   };
-  // By the database's number followed by the key.
-  using Queues = std::unordered_map<std::string, Queue>;
+  using Queues = std::unordered_map<QualifiedKey, Queue, QualifiedKey::Hash>;
   using Timers = std::multimap<int64_t, Client*>;
 
   void key_changed(Database& db, Bytes key) override;
   void database_replaced(Database& db, Database* replacement) override;
   void mark_ready(Queues::value_type& queue);
   void serve_ready_keys();
-  void serve_queue(const std::string& name);
+  void serve_queue(const QualifiedKey& name);
   void retry(Client& client);
   void set_timer(Client& client, int64_t time_ms);
 
   Engine& engine_;
   Queues queues_;
   Timers timers_;
-  std::vector<std::string> ready_;
-  std::string name_scratch_;
+  std::vector<QualifiedKey> ready_;
+  QualifiedKey name_scratch_;
   size_t blocked_count_ = 0;
-  bool is_serving_ = false;
+  // Those that wake when their key is gone. Without any, an emptied key ends the walk along its queue.
+  size_t removal_waiters_ = 0;
 };
 
 }  // namespace redwing

@@ -27,7 +27,8 @@ class Call {
  public:
   enum class Origin : uint8_t { client, transaction, script };
 
-  Call(Engine& engine, Client& client, const Command& command, Args args, Reply& reply, Origin origin);
+  Call(Engine& engine, Client& client, const Command& command, Args args, Reply& reply, Origin origin,
+       uint64_t* hashes = nullptr);
 
   Engine& engine;
   Client& client;
@@ -38,13 +39,27 @@ class Call {
   Database& db;
   const Origin origin;
 
+  // For gates. These see through EXEC to the commands that it would run.
+  bool any_has(CommandFlags flags) const {
+    return command.has(flags) || (command.has(kRunsQueue) && (client.queued_any_flags & flags) != 0);
+  }
+  bool all_have(CommandFlags flag) const {
+    return command.has(flag) && (!command.has(kRunsQueue) || (client.queued_all_flags & flag) != 0);
+  }
+
+  // For observers. A blocking command is seen each time that it runs.
+  bool has_failed() const { return failed_; }
+  bool has_blocked() const { return blocked_; }
+  bool is_retry() const { return is_retry_; }
+
   ArgReader args_from(size_t index) const { return ArgReader(args.subspan(index)); }
 
   // An argument with its hash, which prefetching has usually worked out.
   Hashed hashed(size_t index) const {
-    if (hashes_ != nullptr && hashes_[index] != 0) return {args[index], hashes_[index]};
-    return args[index];
+    const uint64_t hash = known_hash(index);
+    return hash != 0 ? Hashed(args[index], hash) : Hashed(args[index]);
   }
+  uint64_t known_hash(size_t index) const { return hashes_ == nullptr ? 0 : hashes_[index]; }
 
   // The value of the key at an argument's index, which may be absent but not of another type.
   Value read(size_t index, Type type) const {
@@ -109,6 +124,7 @@ class Call {
   bool journal_stated_ = false;
   bool failed_ = false;
   bool blocked_ = false;
+  bool is_retry_ = false;
 };
 
 // Adds a family's rows and, for a data type, its Kind.

@@ -98,12 +98,19 @@ class Client {
   bool no_evict = false;
   // In Engine::active_clients().
   bool is_active = false;
+  // Awaits Engine::take_resumed().
+  bool is_resumed = false;
   // Its requests are in a batch, so it must not be fed or freed.
   bool in_batch = false;
   // While above zero, no output is sent.
   int output_holds = 0;
   const Command* last_command = nullptr;
   uint64_t commands_run = 0;
+  // Of the commands queued since MULTI: their number, their bytes, and the flags that any and all of them have.
+  size_t queued_count = 0;
+  size_t queued_bytes = 0;
+  uint64_t queued_any_flags = 0;
+  uint64_t queued_all_flags = ~uint64_t{0};
   // The journal's offset after its last write, for WAIT.
   uint64_t write_offset = 0;
 

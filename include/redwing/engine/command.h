@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "redwing/base/hash.h"
 #include "redwing/resp/request_parser.h"
@@ -52,6 +53,8 @@ inline constexpr CommandFlags kAclBlocking = 1 << 27;
 inline constexpr CommandFlags kAclAdmin = 1 << 28;
 // Sorts lists, sets and sorted sets, so it is in their categories and not in its group's.
 inline constexpr CommandFlags kAclSorting = 1 << 29;
+// Runs the client's queued commands, so gates judge it by their flags too.
+inline constexpr CommandFlags kRunsQueue = 1 << 30;
 
 // What a command does with a key, in the terms of Redis's key specifications.
 using KeyFlags = uint16_t;
@@ -75,6 +78,11 @@ inline constexpr KeyFlags kDeletes = kKeyRW | kKeyDelete;
 inline constexpr KeyFlags kReadsAndDeletes = kKeyRW | kKeyAccess | kKeyDelete;
 inline constexpr KeyFlags kOverwrites = kKeyOW | kKeyUpdate;
 
+struct KeyRange {
+  size_t first = 0;
+  size_t end = 0;
+};
+
 // Where some of a command's keys are. The command's name is argument 0.
 struct KeySpec {
   enum class Form : uint8_t { none, range, counted };
@@ -90,6 +98,9 @@ struct KeySpec {
   int limit = 0;
   // The keys follow this word.
   Bytes keyword = {};
+
+  // Every `step`th argument in the range is a key. Empty if the arguments are malformed.
+  std::optional<KeyRange> range_in(Args args) const;
 };
 
 constexpr KeySpec key_at(int index, KeyFlags flags) { return {KeySpec::Form::range, flags, index}; }

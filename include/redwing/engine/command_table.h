@@ -36,7 +36,7 @@ class CommandTable {
   static Slot slot_for(Bytes name);
   static const Command* look_up(const Index& index, Args args, bool real);
   Command& add_row(const CommandGroup& group, const CommandRow& row);
-  void reindex();
+  static void insert(Index& index, Bytes name, const Command& command);
 
   std::vector<std::unique_ptr<Command>> commands_;
   std::forward_list<std::string> help_names_;

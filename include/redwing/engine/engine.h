@@ -131,8 +131,8 @@ class Engine {
   void refresh_time();
   void tick();
   // Asks for Service::work to be called soon.
-  void request_work() { has_work_ = true; }
-  bool has_work() const { return has_work_; }
+  void request_work() { idle_workers_ = 0; }
+  bool has_work() const { return idle_workers_ < services_.size(); }
   // One slice of background work.
   void work();
   // Ends a pass: writes the journal. Only then may replies leave.
@@ -143,17 +143,24 @@ class Engine {
   // Each reason to hide expired keys rather than remove them (being a replica, a pause) adds 1, and later -1.
   void add_expiry_hold(int change);
 
+  bool is_replica = false;
+  bool is_cluster = false;
+  // Whether a new client must authenticate, which lifts protected mode.
+  bool requires_password = false;
   // Bounds for Call::require_memory and Call::require_output; 0 means none.
   int64_t max_memory_bytes = 0;
+  bool may_evict = false;
   int64_t max_reply_bytes = int64_t{2} << 30;
 
  private:
   void add_service(size_t slot, std::unique_ptr<Service> service);
   void add_core_settings();
-  void refuse(const Request& request, Bytes error);
-  bool admit_and_invoke(const Request& request);
-  void begin_request(Client& client);
-  void end_request(Client& client, size_t reply_mark);
+  void refuse(Client& client, const Command* command, std::string error);
+  void refuse_malformed(const Request& request);
+  bool admit_and_invoke(Call& call);
+  template <class Run>
+  bool run_request(Client& client, const Run& run);
+  void finish_unusual_request(Client& client, size_t reply_mark);
   void journal_call(const Call& call);
   ExpiryMode usual_expiry_mode() const { return expiry_holds_ > 0 ? ExpiryMode::hide : ExpiryMode::remove; }
 
@@ -181,8 +188,9 @@ class Engine {
   uint64_t refresh_at_ticks_ = 0;
   int64_t database_count_ = 0;
   int expiry_holds_ = 0;
+  // Which service works next, and how many in a row have had nothing more to do.
   size_t next_worker_ = 0;
-  bool has_work_ = false;
+  size_t idle_workers_ = 0;
   bool is_stopped_ = false;
 };
 

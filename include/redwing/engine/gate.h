@@ -1,10 +1,14 @@
 #pragma once
 
-#include <cstdint>
+#include <string>
+
+#include "redwing/base/bytes.h"
 
 namespace redwing {
 
 class Call;
+class Client;
+struct Command;
 
 // The checks before a command, in the order in which Redis makes them. Each is switched on for all clients
 // (Engine::set_gate) or for one (Client::set_gate) only while it matters, so the rest cost nothing.
@@ -41,6 +45,8 @@ class Gate {
   virtual ~Gate() = default;
   // Refuses by throwing CommandError.
   virtual Verdict admit(Call& call) = 0;
+  // The transaction gate hears of every request that is refused before it runs, and may reword the error.
+  virtual void refused(Client& /*client*/, const Command* /*command*/, std::string& /*error*/) {}
 };
 
 }  // namespace redwing

@@ -145,6 +145,7 @@ class Keyspace {
   int64_t now_ms_ = 0;
   std::vector<std::unique_ptr<Database>> databases_;
   std::vector<KeyListener*> listeners_;
+  std::string key_copy_;
   int sweep_database_ = 0;
   uint64_t sweep_cursor_ = 0;
   bool sweep_again_ = false;

@@ -59,6 +59,7 @@ class WriteGuard : public MutableValue {
   void create_record(size_t payload_size) override;
   void record_moved(const char* from) override;
   void rewrite_deadline(std::optional<int64_t> deadline);
+  void note_deadline(int64_t deadline_ms);
   void announce(EventClass event_class, Bytes event);
   void announce_overwrite();
 

@@ -1,0 +1,179 @@
+#include "redwing/base/memory.h"
+
+#include <malloc.h>
+#include <sanitizer/asan_interface.h>
+#include <sys/mman.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "base/pages.h"
+
+namespace redwing::memory {
+namespace {
+
+constexpr size_t kClassCount = 157;
+
+constexpr std::array<uint32_t, kClassCount> kClassBytes = [] {
+  std::array<uint32_t, kClassCount> sizes{};
+  uint32_t size = 8;
+  for (uint32_t& entry : sizes) {
+    entry = size;
+    size += size < 64 ? 2 : (1U << (31 - __builtin_clz(size))) / 16;
+  }
+  return sizes;
+}();
+static_assert(kClassBytes.back() == kMaxSlabBytes);
+
+// By half the size, rounded up.
+constexpr std::array<uint8_t, kMaxSlabBytes / 2 + 1> kClassOfSize = [] {
+  std::array<uint8_t, kMaxSlabBytes / 2 + 1> classes{};
+  uint8_t size_class = 0;
+  for (size_t half = 0; half < classes.size(); ++half) {
+    if (kClassBytes[size_class] < 2 * half) ++size_class;
+    classes[half] = size_class;
+  }
+  return classes;
+}();
+
+struct SizeClass {
+  // The page that serves allocations. It is in no list.
+  Page* current = nullptr;
+  // Other pages with free blocks, those that have waited longest first.
+  PageList partial;
+  size_t page_count = 0;
+  size_t live = 0;
+};
+
+std::array<SizeClass, kClassCount> classes;
+
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+
+bool is_full(const Page* page) {
+  return page->free_list == nullptr && page->untouched_offset + kClassBytes[page->size_class] > kPageBytes;
+}
+
+[[gnu::noinline]] Page* next_page(size_t index) {
+  SizeClass& size_class = classes[index];
+  Page* page = size_class.partial.front();
+  if (page != nullptr) {
+    size_class.partial.remove(page);
+  } else {
+    page = take_page();
+    *page = {};
+    page->size_class = static_cast<uint16_t>(index);
+    ++size_class.page_count;
+    ASAN_POISON_MEMORY_REGION(start_of(page), kPageBytes);
+  }
+  return size_class.current = page;
+}
+
+void* count_large(void* block, size_t size) {
+  if (block == nullptr) out_of_memory(size);
+  arena.used_bytes += malloc_usable_size(block);
+  if (size >= 2 * kHugePageBytes) {
+    const size_t skipped = kHugePageBytes - reinterpret_cast<uintptr_t>(block) % kHugePageBytes;
+    madvise(static_cast<char*>(block) + skipped, (size - skipped) / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
+  }
+  return block;
+}
+
+}  // namespace
+
+void* allocate(size_t size) {
+  if (size > kMaxSlabBytes) [[unlikely]]
+    return count_large(std::malloc(size), size);
+  const size_t index = kClassOfSize[(size + 1) / 2];
+  const uint32_t block_bytes = kClassBytes[index];
+  Page* page = classes[index].current;
+  if (page == nullptr || is_full(page)) [[unlikely]]
+    page = next_page(index);
+  char* block = page->free_list;
+  if (block != nullptr) {
+    ASAN_UNPOISON_MEMORY_REGION(block, block_bytes);
+    page->free_list = load<char*>(block);
+    prefetch(page->free_list);
+  } else {
+    block = start_of(page) + page->untouched_offset;
+    ASAN_UNPOISON_MEMORY_REGION(block, block_bytes);
+    page->untouched_offset += block_bytes;
+  }
+  ++page->live;
+  ++classes[index].live;
+  arena.used_bytes += block_bytes;
+  return block;
+}
+
+void* allocate_zeroed(size_t size) {
+  if (size > kMaxSlabBytes) return count_large(std::calloc(1, size), size);
+  return std::memset(allocate(size), 0, size);
+}
+
+void release(void* block) {
+  if (!in_arena(block)) [[unlikely]] {
+    arena.used_bytes -= malloc_usable_size(block);
+    std::free(block);
+    return;
+  }
+  Page* page = page_of(block);
+  SizeClass& size_class = classes[page->size_class];
+  const bool was_full = is_full(page);
+  store(block, page->free_list);
+  ASAN_POISON_MEMORY_REGION(block, kClassBytes[page->size_class]);
+  page->free_list = static_cast<char*>(block);
+  --page->live;
+  --size_class.live;
+  arena.used_bytes -= kClassBytes[page->size_class];
+  if (page == size_class.current) return;
+  if (was_full) size_class.partial.push_back(page);
+  if (page->live == 0) {
+    size_class.partial.remove(page);
+    --size_class.page_count;
+    give_page(page);
+  }
+}
+
+size_t capacity(const void* block) {
+  return in_arena(block) ? kClassBytes[page_of(block)->size_class] : malloc_usable_size(const_cast<void*>(block));
+}
+
+void* reallocate(void* block, size_t size) {
+  if (block == nullptr) return allocate(size);
+  const size_t old_capacity = capacity(block);
+  if (size > kMaxSlabBytes && !in_arena(block)) {
+    arena.used_bytes -= old_capacity;
+    return count_large(std::realloc(block, size), size);
+  }
+  if (size <= kMaxSlabBytes && kClassBytes[kClassOfSize[(size + 1) / 2]] == old_capacity) return block;
+  void* moved = allocate(size);
+  copy_bytes(static_cast<char*>(moved), {static_cast<char*>(block), size < old_capacity ? size : old_capacity});
+  release(block);
+  return moved;
+}
+
+void* compact(void* block) {
+  if (!in_arena(block)) return block;
+  const Page* page = page_of(block);
+  const SizeClass& size_class = classes[page->size_class];
+  const size_t block_bytes = kClassBytes[page->size_class];
+  const size_t per_page = kPageBytes / block_bytes;
+  // Moving pays only if the class could do with fewer pages, and this one is not among its fuller ones.
+  const bool has_room_elsewhere = size_class.live + 2 * per_page <= size_class.page_count * per_page;
+  const bool is_sparse = page->live * size_class.page_count <= size_class.live + size_class.live / 16;
+  if (page == size_class.current || is_full(page) || !has_room_elsewhere || !is_sparse) return block;
+  void* moved = std::memcpy(allocate(block_bytes), block, block_bytes);
+  release(block);
+  return moved;
+}
+
+size_t fragmented_bytes() {
+  size_t total = 0;
+  for (size_t i = 0; i < kClassCount; ++i) {
+    const size_t per_page = kPageBytes / kClassBytes[i];
+    const size_t free_blocks = classes[i].page_count * per_page - classes[i].live;
+    total += free_blocks / per_page * kPageBytes;
+  }
+  return total;
+}
+
+}  // namespace redwing::memory

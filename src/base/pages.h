@@ -1,0 +1,62 @@
+// The arena's pages: which are in use, which are empty but resident (spare), and which the system has back (cold).
+#pragma once
+
+#include "redwing/base/memory.h"
+
+namespace redwing::memory {
+
+inline constexpr size_t kPageBytes = size_t{128} << 10;
+
+struct Page {
+  Page* previous;
+  Page* next;
+  // Freed blocks, each holding the address of the next.
+  char* free_list;
+  // Blocks from here on have never been used.
+  uint32_t untouched_offset;
+  uint16_t live;
+  uint16_t size_class;
+  int64_t emptied_us;
+};
+
+class PageList {
+ public:
+  Page* front() const { return front_; }
+  Page* back() const { return back_; }
+  size_t size() const { return size_; }
+
+  void push_back(Page* page) {
+    page->previous = back_;
+    page->next = nullptr;
+    (back_ != nullptr ? back_->next : front_) = page;
+    back_ = page;
+    ++size_;
+  }
+
+  void remove(Page* page) {
+    (page->previous != nullptr ? page->previous->next : front_) = page->next;
+    (page->next != nullptr ? page->next->previous : back_) = page->previous;
+    --size_;
+  }
+
+ private:
+  Page* front_ = nullptr;
+  Page* back_ = nullptr;
+  size_t size_ = 0;
+};
+
+// One for each page of the arena.
+extern Page* page_table;
+
+inline Page* page_of(const void* block) {
+  return page_table + static_cast<size_t>(static_cast<const char*>(block) - arena.base) / kPageBytes;
+}
+
+inline char* start_of(const Page* page) { return arena.base + (page - page_table) * kPageBytes; }
+
+Page* take_page();
+void give_page(Page* page);
+
+[[noreturn]] void out_of_memory(size_t size);
+
+}  // namespace redwing::memory

@@ -1,0 +1,228 @@
+// Changing a table: placing nodes, and growing and shrinking segments.
+#include "redwing/base/table.h"
+
+#include <algorithm>
+
+#include "base/table_internals.h"
+
+namespace redwing {
+
+// A node on its way into a bucket.
+struct TableCore::Item {
+  uint64_t hash;
+  uint64_t reference;
+  uint32_t stamp;
+};
+
+namespace {
+
+constexpr unsigned kMaxWidth = 128;
+// The only other width that a large table passes through. More steps would save memory but rehash more often.
+constexpr unsigned kSplitWidth = 88;
+// Enough for any two segments that merge, or any one that has a width at all.
+constexpr size_t kMaxItems = size_t{UINT8_MAX} * TableBucket::kSlots;
+
+// Two choices of ten slots fill this far with hardly any displacement.
+constexpr size_t fill_limit(unsigned width) { return width == 1 ? TableBucket::kSlots : width * 93 / 10; }
+
+// Leaves room to grow by about a third.
+constexpr unsigned width_for(size_t count) { return static_cast<unsigned>(count * 10 / 66) + 1; }
+
+uint64_t reference_to(char* node) {
+  if (memory::in_arena(node)) [[likely]]
+    return static_cast<uint64_t>(node - memory::arena.base) << 1;
+  char* cell = static_cast<char*>(memory::allocate(sizeof node));
+  store(cell, node);
+  return reference_to(cell) | TableBucket::kIndirectBit;
+}
+
+bool put_in_free_slot(TableBucket& bucket, uint8_t tag, uint64_t reference, uint32_t stamp) {
+  const unsigned free_slots = bucket.match(0);
+  if (free_slots == 0) return false;
+  bucket.set(__builtin_ctz(free_slots), tag, reference);
+  bucket.earliest = std::min(bucket.earliest, stamp);
+  return true;
+}
+
+TableBucket* new_buckets(unsigned width) {
+  auto* buckets = static_cast<TableBucket*>(memory::allocate(width * sizeof(TableBucket)));
+  std::fill_n(buckets, width, TableBucket{{}, {}, {}, kNoStamp});
+  return buckets;
+}
+
+}  // namespace
+
+TableCore::TableCore(const NodeAccess& access)
+    : directory_(&only_segment_), only_segment_{new_buckets(1), kNoStamp, 0, 1, 0}, access_(access) {}
+
+TableCore::~TableCore() {
+  while (!release_some([](char* /*node*/) {})) {
+  }
+  if (directory_ != &only_segment_) memory::release(directory_);
+}
+
+TableCore::Item TableCore::item_for(uint64_t hash, uint64_t reference) const {
+  if (access_.deadline == nullptr) return {hash, reference, kNoStamp};
+  return {hash, reference, stamp_of(access_.deadline(TableBucket::node_at(reference)))};
+}
+
+bool TableCore::place(Segment& segment, const Item& item) {
+  const Probe probe = segment.probe_for(item.hash);
+  const auto put = [&](TableBucket* bucket) {
+    return put_in_free_slot(*bucket, probe.tag, item.reference, item.stamp);
+  };
+  const auto make_room = [&](TableBucket* bucket) {
+    for (const uint8_t tag : bucket->tags) prefetch(segment.other_bucket(bucket, tag));
+    for (unsigned slot = 0; slot < TableBucket::kSlots; ++slot) {
+      const uint8_t tag = bucket->tags[slot];
+      if (put_in_free_slot(*segment.other_bucket(bucket, tag), tag, bucket->reference(slot), bucket->earliest)) {
+        bucket->tags[slot] = 0;
+        return put(bucket);
+      }
+    }
+    return false;
+  };
+  if (!put(probe.home) && !put(probe.second) && !make_room(probe.home) && !make_room(probe.second)) return false;
+  ++segment.count;
+  segment.earliest = std::min(segment.earliest, item.stamp);
+  return true;
+}
+
+void TableCore::insert(uint64_t hash, char* node) {
+  const Item item = item_for(hash, reference_to(node) | epoch_);
+  for (;; grow(hash)) {
+    Segment& segment = directory_[head_of(index_for(hash))];
+    if (segment.count < fill_limit(segment.width) && place(segment, item)) break;
+  }
+  ++size_;
+}
+
+void TableCore::erase(uint64_t hash, Position position) {
+  before_change(position);
+  release_cell(position.bucket->reference(position.slot));
+  position.bucket->tags[position.slot] = 0;
+  --size_;
+  const size_t head = head_of(index_for(hash));
+  Segment& segment = directory_[head];
+  --segment.count;
+  const bool is_sparse = segment.count * 10U < segment.width * 25U;
+  if (is_sparse && (segment.width > 1 || segment.depth > 0)) [[unlikely]]
+    shrink(head);
+}
+
+void TableCore::replace(Position position, char* node) {
+  TableBucket& bucket = *position.bucket;
+  const uint64_t old_reference = bucket.reference(position.slot);
+  release_cell(old_reference);
+  bucket.set(position.slot, bucket.tags[position.slot], reference_to(node) | (old_reference & TableBucket::kEpochBit));
+}
+
+TableCore::Position TableCore::locate(uint64_t hash, const char* node) const {
+  const Probe probe = probe_for(hash);
+  for (TableBucket* bucket : {probe.home, probe.second}) {
+    for (const unsigned slot : Slots(bucket->match(probe.tag))) {
+      if (bucket->node(slot) == node) return {bucket, slot};
+    }
+  }
+  return {};
+}
+
+void TableCore::reserve(size_t count) {
+  if (size_ != 0 || depth_ != 0 || count <= fill_limit(only_segment_.width)) return;
+  // Segments get unequal shares, so each has a tenth more room than the average needs.
+  constexpr size_t kNodesPerBucket = 8;
+  unsigned depth = 0;
+  while ((count >> depth) >= kMaxWidth * kNodesPerBucket) ++depth;
+  memory::release(only_segment_.buckets);
+  resize_directory(depth);
+  const auto width = static_cast<unsigned>((count >> depth) / kNodesPerBucket + 1);
+  for (size_t head = 0; head < directory_size(); ++head) build(head, depth, width, nullptr, nullptr);
+  deepest_count_ = static_cast<uint32_t>(directory_size());
+}
+
+// Empties a segment into `out` and frees it.
+TableCore::Item* TableCore::take_items(size_t head, Item* out) {
+  const Segment& segment = directory_[head];
+  Item* const first = out;
+  for_each_slot(segment.buckets, segment.width,
+                [&](TableBucket& bucket, unsigned slot) { out++->reference = bucket.reference(slot); });
+  memory::release(segment.buckets);
+  constexpr ptrdiff_t kAhead = 24;
+  const auto fetch = [](const Item& item) { prefetch(TableBucket::block_at(item.reference), 24); };
+  std::for_each(first, first + std::min(kAhead, out - first), fetch);
+  for (Item* item = first; item != out; ++item) {
+    if (out - item > kAhead) fetch(item[kAhead]);
+    *item = item_for(hash_bytes(access_.key(TableBucket::node_at(item->reference))), item->reference);
+  }
+  return out;
+}
+
+void TableCore::build(size_t head, unsigned depth, unsigned width, const Item* first, const Item* last) {
+  for (;; ++width) {
+    Segment segment{new_buckets(width), kNoStamp, 0, static_cast<uint8_t>(width), static_cast<uint8_t>(depth)};
+    if (std::all_of(first, last, [&](const Item& item) { return place(segment, item); })) {
+      std::fill_n(directory_ + head, span_of(segment), segment);
+      widest_ = depth == 0 ? segment.width : std::max(widest_, segment.width);
+      return;
+    }
+    memory::release(segment.buckets);
+  }
+}
+
+void TableCore::grow(uint64_t hash) {
+  const Segment old = directory_[index_for(hash)];
+  const bool splits = old.width > (kSplitWidth + kMaxWidth) / 2;
+  if (splits && old.depth == depth_) resize_directory(depth_ + 1);
+  const size_t head = head_of(index_for(hash));
+  Item items[kMaxItems];
+  Item* const last = take_items(head, items);
+  if (!splits) {
+    const unsigned wider = old.width + (old.width + 1) / 2;
+    build(head, old.depth, wider > kSplitWidth + 8 ? kMaxWidth : wider, items, last);
+    return;
+  }
+  const unsigned depth = old.depth + 1;
+  Item* const middle =
+      std::partition(items, last, [&](const Item& item) { return (item.hash >> (64 - depth) & 1) == 0; });
+  build(head, depth, kSplitWidth, items, middle);
+  build(head + span_of(old) / 2, depth, kSplitWidth, middle, last);
+  if (depth == depth_) deepest_count_ += 2;
+}
+
+void TableCore::shrink(size_t head) {
+  Item items[kMaxItems];
+  for (bool has_merged = false;; has_merged = true) {
+    const Segment segment = directory_[head];
+    const size_t other_head = head ^ span_of(segment);
+    const bool merges = segment.depth > 0 && directory_[other_head].depth == segment.depth &&
+                        width_for(segment.count + directory_[other_head].count) <= kSplitWidth;
+    if (!merges) {
+      if (has_merged || width_for(segment.count) >= segment.width) return;
+      build(head, segment.depth, width_for(segment.count), items, take_items(head, items));
+      return;
+    }
+    Item* const last = take_items(other_head, take_items(head, items));
+    head = std::min(head, other_head);
+    build(head, segment.depth - 1, width_for(last - items), items, last);
+    if (segment.depth == depth_ && (deepest_count_ -= 2) == 0) {
+      resize_directory(depth_ - 1);
+      head /= 2;
+    }
+  }
+}
+
+void TableCore::resize_directory(unsigned depth) {
+  Segment* const old = directory_;
+  const size_t size = size_t{1} << depth;
+  if (depth == depth_) return;
+  directory_ = depth == 0 ? &only_segment_ : static_cast<Segment*>(memory::allocate(size * sizeof(Segment)));
+  deepest_count_ = 0;
+  for (size_t i = 0; i < size; ++i) {
+    directory_[i] = old[depth > depth_ ? i >> (depth - depth_) : i << (depth_ - depth)];
+    deepest_count_ += directory_[i].depth == depth ? 1 : 0;
+  }
+  depth_ = static_cast<uint8_t>(depth);
+  if (old != &only_segment_) memory::release(old);
+}
+
+}  // namespace redwing

@@ -1,0 +1,131 @@
+// Commands on a whole database.
+#include "redwing/commands/core.h"
+#include "redwing/commands/scan.h"
+#include "redwing/engine/engine.h"
+
+namespace redwing {
+namespace {
+
+constexpr Bytes kNoSuchDatabase = "ERR DB index is out of range";
+
+void dbsize(Call& call) { call.reply.integer(call.db.size()); }
+
+// Both ways free in the background, which nobody can tell from outside.
+void parse_flush_mode(const Call& call) {
+  ArgReader args = call.args_from(1);
+  if (!args.accept("ASYNC")) args.accept("SYNC");
+  args.expect_done();
+}
+
+void flushdb(Call& call) {
+  parse_flush_mode(call);
+  call.keyspace().flush(call.db);
+  // Journalled even if the database was empty here.
+  ++call.keyspace().changes;
+  call.reply.ok();
+}
+
+void flushall(Call& call) {
+  parse_flush_mode(call);
+  Keyspace& keyspace = call.keyspace();
+  for (int i = 0; i < keyspace.database_count(); ++i) {
+    Database& db = keyspace.database(i);
+    if (db.size() > 0 || &db == &call.db) keyspace.flush(db);
+  }
+  ++keyspace.changes;
+  call.reply.ok();
+}
+
+void swapdb(Call& call) {
+  constexpr Bytes kBadFirst = "ERR invalid first DB index";
+  constexpr Bytes kBadSecond = "ERR invalid second DB index";
+  if (call.engine.is_cluster) fail("ERR SWAPDB is not allowed in cluster mode");
+  to_int_between(call.args[1], INT32_MIN, INT32_MAX, kBadFirst);
+  to_int_between(call.args[2], INT32_MIN, INT32_MAX, kBadSecond);
+  call.keyspace().swap(to_database(call, call.args[1]), to_database(call, call.args[2]));
+  call.reply.ok();
+}
+
+void keys(Call& call) {
+  const Bytes pattern = call.args[1];
+  const size_t mark = call.reply.mark();
+  size_t count = 0;
+  const auto add = [&](Bytes key) {
+    call.reply.bulk(key);
+    ++count;
+  };
+  if (pattern.find_first_of("*?[\\") == Bytes::npos) {
+    if (call.db.peek(pattern)) add(pattern);
+  } else {
+    call.db.keys().entries.for_each([&](const char* entry) {
+      if (glob_matches(pattern, Entry::key(entry)) && !call.db.is_expired(entry)) add(Entry::key(entry));
+    });
+  }
+  call.reply.close_array(mark, count);
+}
+
+void scan(Call& call) {
+  uint64_t cursor = to_cursor(call.args[1]);
+  const ScanOptions options = parse_scan_options(call.args_from(2), std::nullopt);
+  TableCore::Nodes entries;
+  cursor = call.db.keys().entries.scan(cursor, options.count, entries);
+  const size_t mark = call.reply.mark();
+  size_t count = 0;
+  for (const char* entry : entries) {
+    if (!options.matches(Entry::key(entry)) || call.db.is_expired(entry)) continue;
+    if (options.type_name && !same_word(*options.type_name, call.keyspace().kinds.of(Entry::value(entry)).name))
+      continue;
+    call.reply.bulk(Entry::key(entry));
+    ++count;
+  }
+  close_scan_reply(call.reply, mark, cursor, count);
+}
+
+void randomkey(Call& call) {
+  // Where expired keys may not be removed, they may be all that there is.
+  int tries_left = 100;
+  while (call.db.size() > 0) {
+    const char* entry = call.db.keys().entries.random_node(call.random());
+    if (!call.db.is_expired(entry)) return call.reply.bulk(Entry::key(entry));
+    if (call.keyspace().expiry_mode != ExpiryMode::remove && --tries_left == 0) break;
+    const std::string key(Entry::key(entry));
+    call.db.peek(Bytes(key));
+  }
+  call.reply.null();
+}
+
+constexpr CommandFlags kWholeDatabase = kWrite | kAclKeyspace | kAclDangerous;
+
+constexpr CommandRow kServerRows[] = {
+    {"dbsize", dbsize, 1, kReadOnly | kFast | kAclKeyspace, {}, "", "Counts the keys in the database."},
+    {"flushdb", flushdb, -1, kWholeDatabase, {}, "[ASYNC|SYNC]", "Removes every key of the database."},
+    {"flushall", flushall, -1, kWholeDatabase, {}, "[ASYNC|SYNC]", "Removes every key of every database."},
+    {"swapdb", swapdb, 3, kWholeDatabase | kFast, {}, "index1 index2", "Exchanges the contents of two databases."},
+};
+
+constexpr CommandRow kGenericRows[] = {
+    {"keys", keys, 2, kReadOnly | kAclDangerous, {}, "pattern", "Lists all keys that match a pattern."},
+    {"scan",
+     scan,
+     -2,
+     kReadOnly,
+     {},
+     "cursor [MATCH pattern] [COUNT count] [TYPE type]",
+     "Lists keys a few at a time."},
+    {"randomkey", randomkey, 1, kReadOnly, {}, "", "Picks a key at random."},
+};
+
+}  // namespace
+
+Database& to_database(const Call& call, Bytes word) {
+  const int64_t index = to_int_between(word, INT32_MIN, INT32_MAX);
+  if (index < 0 || index >= call.keyspace().database_count()) fail(kNoSuchDatabase);
+  return call.keyspace().database(static_cast<int>(index));
+}
+
+void add_database_commands(Engine& engine) {
+  add_commands(engine, kServerGroup, kServerRows);
+  add_commands(engine, kGenericGroup, kGenericRows);
+}
+
+}  // namespace redwing

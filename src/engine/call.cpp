@@ -1,0 +1,64 @@
+#include "redwing/engine/blocking.h"
+#include "redwing/engine/engine.h"
+
+namespace redwing {
+
+void fail(Bytes text) { throw CommandError(std::string(text)); }
+
+void fail(Pieces text) { throw CommandError(concat(text)); }
+
+Random& Call::random() const { return engine.random; }
+
+size_t Call::max_string_bytes() const {
+  return client.role == Client::Role::replay ? INT32_MAX : engine.request_limits.max_bulk_bytes;
+}
+
+void Call::require_memory(size_t bytes) const {
+  constexpr size_t kAlwaysAllowed = size_t{1} << 20;
+  if (bytes <= kAlwaysAllowed || client.role == Client::Role::replay) return;
+  const size_t limit = engine.max_memory_bytes > 0 ? engine.max_memory_bytes : memory::physical_bytes();
+  // Where keys may be evicted, anything fits that is within the limit by itself.
+  const size_t kept = engine.may_evict ? 0 : std::min(memory::used(), limit);
+  if (bytes > limit - kept + limit / 32) fail(kOutOfMemory);
+}
+
+void Call::require_output(size_t bytes) const {
+  if (engine.max_reply_bytes > 0 && bytes > static_cast<size_t>(engine.max_reply_bytes)) {
+    fail({"ERR the reply would be larger than the limit of ", engine.max_reply_bytes, " bytes"});
+  }
+}
+
+void Call::reply_error(Bytes text) {
+  reply.error(text);
+  failed_ = true;
+  engine.count_error(text);
+}
+
+bool Call::is_journalled() const { return engine.journal.is_active(); }
+
+void Call::journal_as(Pieces words) {
+  journal_stated_ = true;
+  if (!is_journalled()) return;
+  engine.journal.record(db.index(), words);
+  client.write_offset = engine.journal.offset();
+}
+
+void Call::journal_as_args(Args words) {
+  journal_stated_ = true;
+  if (!is_journalled()) return;
+  engine.journal.record(db.index(), words);
+  client.write_offset = engine.journal.offset();
+}
+
+void Call::block_on(Args keys, const BlockOptions& options) {
+  blocked_ = true;
+  engine.blocking().block_on_keys(*this, keys, options);
+}
+
+void add_commands(Engine& engine, const CommandGroup& group, std::span<const CommandRow> rows) {
+  engine.commands.add(group, rows);
+}
+
+void add_kind(Engine& engine, const Kind& kind) { engine.keyspace.kinds.add(kind); }
+
+}  // namespace redwing

@@ -1,0 +1,217 @@
+// One request's way: gates, handler, journal, statistics.
+#include <utility>
+
+#include "redwing/engine/blocking.h"
+#include "redwing/engine/engine.h"
+
+namespace redwing {
+namespace {
+
+constexpr size_t kExcerptBytes = 128;
+// Scripts can make up error codes without end.
+constexpr size_t kMaxErrorCodes = 128;
+
+std::string unknown_command_error(Args args) {
+  std::string text = concat({"ERR unknown command '", excerpt(args[0], kExcerptBytes), "'"});
+  if (args.size() == 1) return text;
+  std::string shown;
+  for (size_t i = 1; i < args.size() && shown.size() < kExcerptBytes; ++i) {
+    shown += concat({"'", excerpt(args[i], kExcerptBytes - shown.size()), "' "});
+  }
+  return concat({text, ", with args beginning with: ", shown});
+}
+
+std::string unknown_subcommand_error(Args args) {
+  return concat(
+      {"ERR unknown subcommand '", excerpt(args[1], kExcerptBytes), "'. Try ", upper_case(args[0]), " HELP."});
+}
+
+std::string arity_error(const Command& command) {
+  return concat({"ERR wrong number of arguments for '", command.name, "' command"});
+}
+
+}  // namespace
+
+Call::Call(Engine& engine, Client& client, const Command& command, Args args, Reply& reply, Origin origin,
+           uint64_t* hashes)
+    : engine(engine),
+      client(client),
+      command(command),
+      args(args),
+      reply(reply),
+      db(engine.keyspace.database(client.db)),
+      origin(origin),
+      hashes_(hashes) {}
+
+void Call::fail_arity() const { fail(arity_error(command)); }
+
+// Requests nest only while a busy script or load serves other clients.
+template <class Run>
+bool Engine::run_request(Client& client, const Run& run) {
+  if (last_ticks_ >= refresh_at_ticks_) [[unlikely]]
+    refresh_time();
+  Client* const outer = std::exchange(current_client_, &client);
+  const size_t mark = client.reply.mark();
+  const bool was_recording = std::exchange(keyspace.records_access, !client.no_touch);
+  const bool replays = client.role == Client::Role::replay;
+  const ExpiryMode outer_mode = keyspace.expiry_mode;
+  if (replays) keyspace.expiry_mode = ExpiryMode::ignore;
+
+  const bool has_run = run();
+
+  if (replays) keyspace.expiry_mode = outer_mode == ExpiryMode::ignore ? outer_mode : usual_expiry_mode();
+  keyspace.records_access = was_recording;
+  current_client_ = outer;
+  if (has_run && (client.reply_mode != Client::ReplyMode::on || !own_pushes_.buffer().empty())) [[unlikely]] {
+    finish_unusual_request(client, mark);
+  }
+  return has_run;
+}
+
+void Engine::finish_unusual_request(Client& client, size_t reply_mark) {
+  using enum Client::ReplyMode;
+  if (client.reply_mode != on) {
+    client.reply.rewind(reply_mark);
+    if (client.reply_mode != off && client.wait == Client::Wait::none) {
+      client.reply_mode = client.reply_mode == skip_next ? skip : on;
+    }
+  }
+  if (current_client_ != nullptr) return;
+  client.reply.raw(own_pushes_.buffer().bytes());
+  own_pushes_.buffer().release();
+}
+
+[[gnu::flatten]] bool Engine::execute(const Request& request) {
+  Client& client = *request.client;
+  const bool has_run = run_request(client, [&] {
+    const Command* command = request.command;
+    client.last_command = command;
+    if (command == nullptr || command->handler == nullptr || !command->accepts(request.args.size())) [[unlikely]] {
+      refuse_malformed(request);
+      return true;
+    }
+    Call call(*this, client, *command, request.args, client.reply, Call::Origin::client, request.hashes);
+    if (!request.is_inline) call.raw_ = request.raw;
+    if ((open_gates_ | client.gates) != 0) return admit_and_invoke(call);
+    invoke(call);
+    return true;
+  });
+  if (current_client_ == nullptr) blocking_->serve_ready();
+  return has_run;
+}
+
+void Engine::retry(Client& client, const Command& command, Args args) {
+  run_request(client, [&] {
+    Call call(*this, client, command, args, client.reply, Call::Origin::client);
+    call.is_retry_ = true;
+    try {
+      admit(call, gate_bit(GateId::acl));
+      invoke(call);
+    } catch (const CommandError& error) {
+      refuse(client, &command, error.text());
+    }
+    return true;
+  });
+}
+
+bool Engine::admit_and_invoke(Call& call) {
+  Gate::Verdict verdict = Gate::Verdict::handled;
+  try {
+    verdict = admit(call);
+  } catch (const CommandError& error) {
+    refuse(call.client, &call.command, error.text());
+  }
+  if (verdict == Gate::Verdict::pass) invoke(call);
+  if (verdict == Gate::Verdict::postpone) call.client.wait = Client::Wait::postponed;
+  return verdict != Gate::Verdict::postpone;
+}
+
+Gate::Verdict Engine::admit(Call& call, GateSet which) {
+  if (call.client.role == Client::Role::replay) which &= gate_bit(GateId::transaction);
+  for (GateSet gates = (open_gates_ | call.client.gates) & which; gates != 0; gates &= gates - 1) {
+    const Gate::Verdict verdict = gates_[__builtin_ctz(gates)]->admit(call);
+    if (verdict != Gate::Verdict::pass) return verdict;
+  }
+  return Gate::Verdict::pass;
+}
+
+[[gnu::noinline]] void Engine::refuse_malformed(const Request& request) {
+  Client& client = *request.client;
+  const Command* command = request.command;
+  if (command == nullptr) {
+    // A web page can make a browser send commands to this port, but only after these words.
+    if (same_word(request.args[0], "POST") || same_word(request.args[0], "Host:")) return close(client);
+    refuse(client, nullptr, unknown_command_error(request.args));
+  } else if (!command->subcommands.empty() && request.args.size() > 1) {
+    refuse(client, nullptr, unknown_subcommand_error(request.args));
+  } else {
+    refuse(client, command, arity_error(*command));
+  }
+}
+
+[[gnu::noinline]] void Engine::refuse(Client& client, const Command* command, std::string error) {
+  if (command != nullptr) ++command->stats.rejected;
+  if (Gate* transactions = gates_[static_cast<unsigned>(GateId::transaction)]) {
+    transactions->refused(client, command, error);
+  }
+  client.reply.error(error);
+  count_error(error);
+}
+
+bool Engine::invoke(Call& call) {
+  const uint64_t start = call.origin == Call::Origin::script ? read_ticks() : last_ticks_;
+  const uint64_t changes_before = keyspace.changes;
+  const size_t mark = call.reply.mark();
+  try {
+    call.command.handler(call);
+  } catch (const CommandError& error) {
+    call.reply.rewind(mark);
+    call.reply_error(error.text());
+  }
+  if (journal.is_active() && keyspace.changes != changes_before) journal_call(call);
+
+  last_ticks_ = read_ticks();
+  const uint64_t ticks = last_ticks_ > start ? last_ticks_ - start : 0;
+  CommandStats& counts = call.command.stats;
+  counts.ticks += ticks;
+  if (!call.blocked_) [[likely]] {
+    ++counts.calls;
+    counts.failed += call.failed_ ? 1 : 0;
+    ++counts.durations[std::min<size_t>(64 - __builtin_clzll(ticks | 1), counts.durations.size() - 1)];
+    ++stats.commands;
+    ++call.client.commands_run;
+  }
+  if (ticks >= slow_ticks_) [[unlikely]]
+    slow_observer_->command_ran(call, ticks);
+  // By index, because an observer may detach itself.
+  for (size_t i = 0; i < observers_.size(); ++i) observers_[i]->command_ran(call, ticks);  // NOLINT(*-loop-convert)
+  return !call.failed_;
+}
+
+void Engine::journal_call(const Call& call) {
+  if (!call.journal_stated_) {
+    if (call.command.is_renamed) [[unlikely]] {
+      std::vector<Bytes> words(call.args.begin(), call.args.end());
+      words[0] = (call.command.parent != nullptr ? call.command.parent : &call.command)->name;
+      journal.record(call.db.index(), words);
+    } else if (call.raw_.empty()) {
+      journal.record(call.db.index(), call.args);
+    } else {
+      journal.record_encoded(call.db.index(), call.raw_);
+    }
+  }
+  call.client.write_offset = journal.offset();
+}
+
+void Engine::count_error(Bytes text) {
+  ++stats.error_replies;
+  const size_t space = text.substr(0, 32).find(' ');
+  const Bytes code = space == Bytes::npos ? "ERR" : text.substr(0, space);
+  if (const auto known = stats.errors.find(code); known != stats.errors.end()) {
+    ++known->second;
+  } else if (stats.errors.size() < kMaxErrorCodes) {
+    stats.errors.emplace(code, 1);
+  }
+}
+
+}  // namespace redwing

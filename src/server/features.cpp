@@ -1,0 +1,19 @@
+#include "redwing/server/features.h"
+
+#include "redwing/commands/bitmaps.h"
+#include "redwing/commands/core.h"
+#include "redwing/commands/strings.h"
+
+namespace redwing {
+
+void add_features(Engine& engine) {
+  add_connection_commands(engine);
+  add_database_commands(engine);
+  add_key_commands(engine);
+  add_expiry_commands(engine);
+  add_transactions(engine);
+  add_string_commands(engine);
+  add_bitmap_commands(engine);
+}
+
+}  // namespace redwing

@@ -1,0 +1,175 @@
+#include "server/listeners.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/ip/v6_only.hpp>
+#include <asio/local/stream_protocol.hpp>
+#include <charconv>
+
+#include "redwing/base/log.h"
+#include "redwing/engine/settings.h"
+
+namespace redwing {
+namespace {
+
+constexpr Bytes kProtectedModeError =
+    "DENIED Redwing is running in protected mode: no password is set, so it accepts only local connections. To connect "
+    "from elsewhere, start it with '--requirepass <password>', or with '--protected-mode no' if no stranger can reach "
+    "it.";
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+unsigned parse_permissions(Bytes text) {
+  unsigned bits = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), bits, 8);
+  if (error != std::errc() || end != text.end() || bits > 0777) {
+    throw SettingError("argument must be an octal number from 0 to 777");
+  }
+  return bits;
+}
+
+}  // namespace
+
+Listeners::Listeners(Engine& engine, asio::io_context& io, Connection::Queue& readable)
+    : engine_(engine), io_(io), readable_(readable) {
+  add_settings();
+}
+
+void Listeners::add_settings() {
+  Settings& settings = engine_.settings();
+  settings.add_integer({"port", "6379", "The TCP port; 0 for none."}, port_, 0, 65535).is_fixed = true;
+  Setting& bind = settings.add_text(
+      {"bind", "* -::*", "The addresses to listen on. One with a leading '-' is skipped if it is not available."},
+      bind_);
+  bind.takes_words = bind.is_fixed = true;
+  settings.add_text({"unixsocket", "", "The path of a Unix socket to listen on."}, unix_path_).is_fixed = true;
+  settings
+      .add(
+          {"unixsocketperm", "0", "The Unix socket's permissions in octal; 0 leaves them to the umask."},
+          [this](Bytes text) { unix_permissions_ = parse_permissions(text); },
+          [this] { return fmt::format("{:o}", unix_permissions_); })
+      .is_fixed = true;
+  settings.add_integer({"tcp-backlog", "511", "The most connections waiting to be accepted."}, backlog_, 0, INT32_MAX)
+      .is_fixed = true;
+  settings.add_integer({"tcp-keepalive", "300", "Seconds of silence before a peer is probed; 0 for never."},
+                       keepalive_seconds_, 0, INT32_MAX);
+  settings.add_integer({"maxclients", "10000", "The most clients at once."}, max_clients_, 1, UINT32_MAX);
+  settings.add_bool({"protected-mode", "yes", "Accept only local clients while no password is set."}, is_protected_);
+}
+
+void Listeners::open() {
+  raise_descriptor_limit();
+  if (port_ != 0) {
+    for (const Bytes address : split(bind_, ' ')) listen_tcp(address, port_);
+  }
+  if (!unix_path_.empty()) listen_unix();
+  if (listeners_.empty()) throw std::runtime_error("nothing to listen on: set port and bind, or unixsocket");
+}
+
+void Listeners::close() {
+  listeners_.clear();
+  if (!unix_path_.empty()) unlink(unix_path_.c_str());
+}
+
+void Listeners::listen_tcp(Bytes address, int64_t port) {
+  const bool is_optional = address.starts_with('-');
+  address.remove_prefix(is_optional ? 1 : 0);
+  const std::string host(address == "*" ? "0.0.0.0" : address == "::*" ? "::" : address);
+  try {
+    asio::ip::tcp::resolver resolver(io_);
+    listen(resolver.resolve(host, concat({port}), asio::ip::tcp::resolver::passive).begin()->endpoint());
+  } catch (const std::system_error& error) {
+    if (is_optional && error.code() != asio::error::address_in_use) return;
+    throw std::runtime_error(concat({"cannot listen on ", address, ":", port, ": ", error.code().message()}));
+  }
+}
+
+void Listeners::listen_unix() {
+  try {
+    const asio::local::stream_protocol::endpoint endpoint(unix_path_);
+    // Only a socket that nobody answers on is left over from an earlier run.
+    asio::error_code refusal;
+    asio::local::stream_protocol::socket(io_).connect(endpoint, refusal);  // NOLINT(bugprone-unused-return-value)
+    struct stat status{};
+    if (refusal && lstat(unix_path_.c_str(), &status) == 0 && S_ISSOCK(status.st_mode)) unlink(unix_path_.c_str());
+    listen(endpoint);
+    if (unix_permissions_ != 0) chmod(unix_path_.c_str(), unix_permissions_);
+  } catch (const std::system_error& error) {
+    throw std::runtime_error(concat({"cannot listen on ", unix_path_, ": ", error.code().message()}));
+  }
+}
+
+void Listeners::listen(const Protocol::endpoint& endpoint) {
+  Acceptor acceptor(io_, endpoint.protocol());
+  acceptor.set_option(asio::socket_base::reuse_address(true));
+  if (endpoint.protocol().family() == AF_INET6) acceptor.set_option(asio::ip::v6_only(true));
+  acceptor.bind(endpoint);
+  acceptor.listen(static_cast<int>(backlog_));
+  acceptor.non_blocking(true);
+  listeners_.push_back({std::move(acceptor), asio::steady_timer(io_)});
+  await_clients(listeners_.back());
+}
+
+void Listeners::await_clients(Listener& listener) {
+  listener.acceptor.async_wait(Acceptor::wait_read, [this, &listener](const asio::error_code& error) {
+    if (!error) accept_clients(listener);
+  });
+}
+
+void Listeners::accept_clients(Listener& listener) {
+  asio::error_code error;
+  for (int i = 0; i < 64 && !error; ++i) {
+    Socket socket = listener.acceptor.accept(error);
+    if (!error) welcome(std::move(socket));
+  }
+  if (!error || error == asio::error::would_block) return await_clients(listener);
+  // Out of descriptors, most likely. Waiting on the socket now would spin.
+  log::warning({"Cannot accept a client: ", error.message()});
+  listener.retry_timer.expires_after(std::chrono::milliseconds(200));
+  listener.retry_timer.async_wait([this, &listener](const asio::error_code& cancelled) {
+    if (!cancelled) await_clients(listener);
+  });
+}
+
+// A failure here means a Unix socket, or a peer that has already gone.
+void Listeners::tune(Socket& socket) const {
+  const auto set = [&](int level, int name, int64_t value) {
+    const auto option = static_cast<int>(std::clamp<int64_t>(value, 1, INT16_MAX));
+    setsockopt(socket.native_handle(), level, name, &option, sizeof option);
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  if (keepalive_seconds_ == 0) return;
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, keepalive_seconds_);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, keepalive_seconds_ / 3);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
+void Listeners::welcome(Socket socket) {
+  tune(socket);
+  socket.non_blocking(true);
+  auto transport = std::make_unique<Transport>(socket.native_handle());
+  const auto connection = std::make_shared<Connection>(engine_, std::move(socket), std::move(transport), readable_);
+  Bytes refusal;
+  if (is_protected_ && !engine_.requires_password && !connection->is_local()) refusal = kProtectedModeError;
+  if (std::ssize(engine_.clients()) >= max_clients_) refusal = "ERR max number of clients reached";
+  Client& client = connection->begin();
+  if (refusal.empty()) {
+    ++engine_.stats.connections;
+    return;
+  }
+  ++engine_.stats.rejected_connections;
+  client.reply.error(refusal);
+  engine_.close(client, Client::Closing::after_reply);
+}
+
+}  // namespace redwing

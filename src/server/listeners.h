@@ -1,0 +1,52 @@
+#pragma once
+
+#include <asio/basic_socket_acceptor.hpp>
+#include <asio/steady_timer.hpp>
+
+#include "server/connection.h"
+
+namespace redwing {
+
+// The listening sockets, and the checks on a new connection.
+class Listeners {
+ public:
+  Listeners(Engine& engine, asio::io_context& io, Connection::Queue& readable);
+
+  // Throws std::runtime_error, naming the address, if one cannot be used.
+  void open();
+  void close();
+
+ private:
+  using Protocol = asio::generic::stream_protocol;
+  using Acceptor = asio::basic_socket_acceptor<Protocol>;
+
+  struct Listener {
+    Acceptor acceptor;
+    asio::steady_timer retry_timer;
+  };
+
+  void add_settings();
+  void listen_tcp(Bytes address, int64_t port);
+  void listen_unix();
+  void listen(const Protocol::endpoint& endpoint);
+  void await_clients(Listener& listener);
+  void accept_clients(Listener& listener);
+  void welcome(Socket socket);
+  void tune(Socket& socket) const;
+
+  Engine& engine_;
+  asio::io_context& io_;
+  Connection::Queue& readable_;
+  std::deque<Listener> listeners_;
+
+  int64_t port_ = 0;
+  std::string bind_;
+  std::string unix_path_;
+  unsigned unix_permissions_ = 0;
+  int64_t backlog_ = 0;
+  int64_t keepalive_seconds_ = 0;
+  int64_t max_clients_ = 0;
+  bool is_protected_ = true;
+};
+
+}  // namespace redwing

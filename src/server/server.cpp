@@ -1,0 +1,217 @@
+// Each turn of the loop waits for asio, then makes a pass: read every ready client, run their commands, write the
+// journal, send the replies. One slice of background work follows.
+#include "server/server.h"
+
+#include <asio/io_context.hpp>
+#include <asio/post.hpp>
+#include <asio/signal_set.hpp>
+
+#include "redwing/base/log.h"
+#include "redwing/base/version.h"
+#include "redwing/engine/batch.h"
+#include "redwing/engine/blocking.h"
+#include "redwing/engine/host.h"
+#include "server/listeners.h"
+
+namespace redwing {
+namespace {
+
+constexpr size_t kReadBytes = size_t{128} << 10;
+// Once a pass has read this much, its replies leave before more is read.
+constexpr size_t kPassBytes = size_t{32} << 10;
+constexpr auto kTickInterval = std::chrono::milliseconds(100);
+
+// What a pass reads into and runs with. A pass inside a busy command needs its own.
+struct Workspace {
+  explicit Workspace(Engine& engine) : batch(engine) {}
+
+  Batch batch;
+  std::unique_ptr<char[]> input = std::make_unique_for_overwrite<char[]>(kPassBytes + kReadBytes);
+  std::vector<Client*> flushing;
+};
+
+}  // namespace
+
+class Server::Loop final : public Host {
+ public:
+  explicit Loop(Engine& engine) : engine_(engine), listeners_(engine, io_, readable_), usual_(engine), nested_(engine) {
+    engine.host = this;
+  }
+
+  void run() {
+    std::signal(SIGPIPE, SIG_IGN);
+    await_signal();
+    listeners_.open();
+    log::notice({"Redwing ", redwing_version(), " is starting"});
+    engine_.start();
+    await_tick();
+    log::notice({"Ready to accept connections"});
+    while (!engine_.is_stopped()) {
+      if (is_idle()) io_.run_one();
+      io_.poll();
+      run_tasks();
+      pass(usual_);
+      if (engine_.has_work() && !engine_.is_stopped()) {
+        engine_.work();
+        flush(usual_);
+      }
+      await_waiters();
+    }
+    finish();
+  }
+
+  asio::io_context& io() override { return io_; }
+
+  void post(std::function<void()> task) override {
+    asio::post(io_, [this, task = std::move(task)]() mutable { tasks_.push_back(std::move(task)); });
+  }
+
+  void serve_while_busy() override {
+    if (std::exchange(is_busy_, true)) return;
+    io_.poll();
+    pass(nested_);
+    is_busy_ = false;
+    // Nothing is lost by stopping in the middle of a load, and SHUTDOWN NOSAVE asks to stop in the middle of a script.
+    if (engine_.is_stopped() || (wants_stop_ && engine_.has_gate(GateId::loading))) {
+      finish();
+      std::_Exit(EXIT_SUCCESS);
+    }
+  }
+
+ private:
+  bool is_idle() {
+    return readable_.empty() && tasks_.empty() && !wants_stop_ && !engine_.has_work() && !engine_.has_resumed() &&
+           engine_.active_clients().empty();
+  }
+
+  void run_tasks() {
+    if (std::exchange(wants_stop_, false)) stop();
+    if (std::exchange(wants_tick_, false)) engine_.tick();
+    if (engine_.blocking().next_deadline_ms() != kNever) {
+      engine_.refresh_time();
+      engine_.blocking().run_timers(engine_.keyspace.now_ms());
+    }
+    if (tasks_.empty()) return;
+    engine_.refresh_time();
+    for (const auto& task : std::exchange(tasks_, {})) task();
+    engine_.blocking().serve_ready();
+  }
+
+  void pass(Workspace& space) {
+    if (engine_.has_resumed()) run_resumed(space.batch);
+    size_t used = 0;
+    for (size_t left = readable_.size(); left > 0 && !readable_.empty(); --left) {
+      const std::shared_ptr<Connection> connection = std::move(readable_.front());
+      readable_.pop_front();
+      Client* client = connection->client();
+      if (client == nullptr) continue;
+      if (client->in_batch) {
+        readable_.push_back(connection);
+        continue;
+      }
+      const Bytes received = connection->receive({space.input.get() + used, kReadBytes});
+      if (received.empty()) continue;
+      space.batch.feed(*client, received);
+      used += received.size();
+      if (used < kPassBytes) continue;
+      space.batch.finish();
+      flush(space);
+      used = 0;
+    }
+    space.batch.finish();
+    flush(space);
+  }
+
+  void run_resumed(Batch& batch) {
+    for (Client* client : engine_.take_resumed()) {
+      engine_.activate(*client);
+      if (!client->in_batch && !client->input.empty()) batch.feed(*client, {});
+    }
+    batch.finish();
+  }
+
+  void flush(Workspace& space) {
+    engine_.commit();
+    space.flushing.swap(engine_.active_clients());
+    for (Client* client : space.flushing) {
+      auto* connection = dynamic_cast<Connection*>(client->link);
+      // What a running script has published is not in the journal yet.
+      const bool must_wait = client->in_batch || (is_busy_ && client->is_subscriber());
+      if (connection != nullptr && !must_wait && !connection->flush()) {
+        // An outer pass may still refer to the client.
+        connection->end(is_busy_);
+        if (is_busy_) engine_.active_clients().push_back(client);
+      } else if (connection != nullptr && must_wait) {
+        engine_.active_clients().push_back(client);
+      } else {
+        client->is_active = false;
+      }
+    }
+    space.flushing.clear();
+  }
+
+  void await_tick() {
+    tick_timer_.expires_after(kTickInterval);
+    tick_timer_.async_wait([this](const asio::error_code& /*error*/) {
+      wants_tick_ = true;
+      await_tick();
+    });
+  }
+
+  // Wakes the loop for a blocked client whose time is up before the next tick.
+  void await_waiters() {
+    const int64_t deadline_ms = engine_.blocking().next_deadline_ms();
+    const int64_t wait_ms = deadline_ms - engine_.keyspace.now_ms();
+    if (deadline_ms == awaited_deadline_ms_ || wait_ms > 2 * kTickInterval.count()) return;
+    awaited_deadline_ms_ = deadline_ms;
+    waiter_timer_.expires_after(std::chrono::milliseconds(wait_ms + 1));
+    waiter_timer_.async_wait([this](const asio::error_code& cancelled) {
+      if (!cancelled) awaited_deadline_ms_ = kNever;
+    });
+  }
+
+  void await_signal() {
+    signals_.async_wait([this](const asio::error_code& /*error*/, int signal) {
+      log::warning({"Received ", signal == SIGINT ? "SIGINT" : "SIGTERM", ", stopping"});
+      wants_stop_ = true;
+      await_signal();
+    });
+  }
+
+  void stop() {
+    try {
+      engine_.refresh_time();
+      engine_.stop({});
+    } catch (const CommandError& error) {
+      log::warning({"Cannot stop: ", error.text()});
+    }
+  }
+
+  void finish() {
+    listeners_.close();
+    log::notice({"Redwing has stopped"});
+  }
+
+  Engine& engine_;
+  asio::io_context io_{1};
+  asio::signal_set signals_{io_, SIGINT, SIGTERM};
+  asio::steady_timer tick_timer_{io_};
+  asio::steady_timer waiter_timer_{io_};
+  Connection::Queue readable_;
+  Listeners listeners_;
+  Workspace usual_;
+  Workspace nested_;
+  std::vector<std::function<void()>> tasks_;
+  int64_t awaited_deadline_ms_ = kNever;
+  bool wants_tick_ = false;
+  bool wants_stop_ = false;
+  bool is_busy_ = false;
+};
+
+Server::Server(Engine& engine) : loop_(std::make_unique<Loop>(engine)) {}
+
+Server::~Server() = default;
+
+void Server::run() { loop_->run(); }
+
+}  // namespace redwing
