@@ -113,7 +113,6 @@ HWY_INLINE Words pass(Words a, Words b) {
 template <Gate kGate>
 void combine_with(const char* a, const char* b, size_t size, char* out) {
   size_t at = 0;
-  HWY_UNROLL(4)
   for (; at + vector_bytes() <= size; at += vector_bytes()) {
     hn::StoreU(pass<kGate>(load_words(a + at), load_words(b + at)), WordTag(), reinterpret_cast<uint64_t*>(out + at));
   }
