@@ -1,0 +1,13 @@
+#pragma once
+
+#include "redwing/base/bytes.h"
+
+namespace redwing {
+
+// The CRC-64 of RDB files and DUMP payloads. To continue a sum, pass that of the bytes before.
+uint64_t crc64(Bytes bytes, uint64_t before = 0);
+
+// CRC-32C (Castagnoli).
+uint32_t crc32c(Bytes bytes);
+
+}  // namespace redwing
