@@ -12,11 +12,6 @@ inline constexpr uint16_t kRdbVersion = 11;
 inline constexpr uint16_t kNewestRedisRdbVersion = 14;
 inline constexpr uint16_t kValkeyRdbVersion = 80;
 
-// The newest version that both Redis and Valkey read.
-inline constexpr uint16_t kRdbVersion = 11;
-inline constexpr uint16_t kNewestRedisRdbVersion = 14;
-inline constexpr uint16_t kValkeyRdbVersion = 80;
-
 void seal_dump_payload(RdbWriter& records);
 
 struct DumpPayload {
@@ -25,7 +20,5 @@ struct DumpPayload {
 };
 // Empty if the version is unknown or the checksum is wrong.
 std::optional<DumpPayload> open_dump_payload(Bytes payload);
-// For a payload that opens.
-bool is_from_valkey(Bytes payload);
 
 }  // namespace redwing
