@@ -2,12 +2,15 @@
 #include <utility>
 
 #include "redwing/keyspace/write_guard.h"
+#include "redwing/types/hash.h"
 
 namespace redwing {
 namespace {
 
 // Of one key in one visit of the sweeper, and in one journal record.
 constexpr size_t kMembersPerStep = 512;
+// A command on a large hash leaves the rest to the sweeper, and looks past them.
+constexpr size_t kMembersPerLookup = 4;
 
 }  // namespace
 
@@ -18,11 +21,10 @@ TableCore::Position Database::apply_deadlines(const Hashed& key, TableCore::Posi
     if (may_remove) keyspace_.drop(*this, key, EventClass::expired);
     return {};
   }
-  while (may_remove && position && Entry::deadline(position.node()) < keyspace_.now_ms()) {
-    keyspace_.expire_members(*this, key, kMembersPerStep);
-    position = keys_->entries.find(key);
-  }
-  return position;
+  const HashView hash(Entry::value(position.node()), keyspace_.now_ms());
+  if (!may_remove) return hash.has_wholly_expired() ? TableCore::Position() : position;
+  keyspace_.expire_members(*this, key, hash.stored_size() <= kMembersPerStep ? kMembersPerStep : kMembersPerLookup);
+  return keys_->entries.find(key);
 }
 
 void Keyspace::drop(Database& db, const Hashed& key, EventClass reason) {
@@ -36,6 +38,12 @@ void Keyspace::drop(Database& db, const Hashed& key, EventClass reason) {
 
 void Keyspace::expire_members(Database& db, const Hashed& key, size_t limit) {
   WriteGuard guard(db, key, db.keys().entries.find(key));
+  if (const HashView hash(guard, now_ms_); hash.stored_size() > limit && hash.has_wholly_expired()) {
+    stats.expired_members += hash.stored_size();
+    guard.assign_space(Type::hash, 0);
+    recorder_.key_removed(db.index(), key.bytes);
+    return guard.changed(EventClass::hash, "hexpired", 0);
+  }
   std::vector<std::string> removed;
   guard.mutable_object().expire_members(now_ms_, limit, removed);
   if (removed.empty()) return;

@@ -2,6 +2,8 @@
 
 #include "redwing/commands/bitmaps.h"
 #include "redwing/commands/core.h"
+#include "redwing/commands/hashes.h"
+#include "redwing/commands/sets.h"
 #include "redwing/commands/strings.h"
 
 namespace redwing {
@@ -14,6 +16,8 @@ void add_features(Engine& engine) {
   add_transactions(engine);
   add_string_commands(engine);
   add_bitmap_commands(engine);
+  add_hash_commands(engine);
+  add_set_commands(engine);
 }
 
 }  // namespace redwing

@@ -1,0 +1,54 @@
+// How the commands on hashes reach them, so that none meets an expired field.
+#pragma once
+
+#include "commands/members.h"
+#include "redwing/types/hash.h"
+
+namespace redwing {
+
+inline constexpr CommandGroup kHashGroup = {"hash", "hash"};
+
+void add_field_expiry_commands(Engine& engine);
+
+// Fields whose deadline is before this have expired. In a replay none has: the journal says when they go.
+inline int64_t expiry_time(const Call& call) {
+  return call.keyspace().expiry_mode == ExpiryMode::ignore ? INT64_MIN : call.now_ms();
+}
+
+inline HashView read_hash(const Call& call) { return HashView(call.read(1, Type::hash), expiry_time(call)); }
+
+// The fields that a command names: every `step`th of `words`.
+struct NamedFields {
+  Args words;
+  size_t step = 1;
+
+  size_t count() const { return words.size() / step; }
+
+  template <class Use>
+  void for_each(const Value& hash, const Use& use) const {
+    for_each_named<HashView>(hash, words, step, use);
+  }
+};
+
+// True if any of them had expired.
+bool remove_expired(const Call& call, WriteGuard& hash, const NamedFields& fields);
+
+// Runs `edit` on the command's hash, in which none of `fields` has expired. Opening a key removes only as many expired
+// fields as it can without a pause, so others may have.
+template <class Edit>
+void edit_hash(const Call& call, const NamedFields& fields, const Edit& edit) {
+  for (;;) {
+    TypedGuard hash = call.write(1, Type::hash);
+    const bool has_expired_fields = hash && !hash.is_packed() && hash.object().next_deadline() < expiry_time(call);
+    if (!has_expired_fields || !remove_expired(call, hash, fields)) return edit(hash);
+  }
+}
+
+// Puts name and value pairs, and returns how many were new.
+size_t put_fields(WriteGuard& hash, Args pairs, int64_t deadline_ms);
+
+inline void reply_with_value(Reply& reply, const std::optional<HashField>& field) {
+  field ? reply.bulk(field->value) : reply.null();
+}
+
+}  // namespace redwing

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "redwing/types/hash.h"
+
+namespace redwing {
+
+inline constexpr size_t kMaxPackedFields = 512;
+
+// A hash that is not packed into its key's record. Expired fields count as present.
+class HashObject : public Object {
+ public:
+  bool empty() const override { return size() == 0; }
+
+  virtual bool is_large() const = 0;
+  virtual size_t size() const = 0;
+  virtual size_t count_expired(int64_t now_ms) const = 0;
+  // No field outlasts this.
+  virtual int64_t last_deadline() const = 0;
+  virtual std::optional<HashField> find(Bytes name) const = 0;
+  virtual void for_each(FieldVisitor visit) const = 0;
+  virtual uint64_t scan(uint64_t cursor, size_t count, FieldVisitor visit) const = 0;
+  virtual HashField pick(Random& random) const = 0;
+  virtual void prefetch(uint64_t name_hash, unsigned stage) const = 0;
+
+  virtual bool remove(Bytes name) = 0;
+  virtual void set_deadline(Bytes name, int64_t deadline_ms) = 0;
+};
+
+// Writes a hash as an RDB value: of the plain type if no field has a deadline.
+class FieldWriter {
+ public:
+  FieldWriter(RdbWriter& out, size_t count, int64_t earliest_deadline_ms);
+  void write(const HashField& field) const;
+
+ private:
+  RdbWriter& out_;
+  int64_t earliest_deadline_ms_;
+};
+
+}  // namespace redwing
