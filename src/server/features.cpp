@@ -5,6 +5,7 @@
 #include "redwing/commands/hashes.h"
 #include "redwing/commands/sets.h"
 #include "redwing/commands/strings.h"
+#include "redwing/scripting/scripting.h"
 
 namespace redwing {
 
@@ -18,6 +19,7 @@ void add_features(Engine& engine) {
   add_bitmap_commands(engine);
   add_hash_commands(engine);
   add_set_commands(engine);
+  add_scripting(engine);
 }
 
 }  // namespace redwing

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <list>
+#include <unordered_map>
+
+#include "scripting/runner.h"
+
+namespace redwing::scripting {
+
+struct BytesHash {
+  size_t operator()(Bytes bytes) const { return hash_bytes(bytes); }
+};
+
+// The compiled scripts of EVAL and SCRIPT LOAD, and their interpreter.
+//
+// A script that only EVAL has sent is dropped when it is the least recently used of too many. One from SCRIPT LOAD is
+// pinned. Scripts are also indexed by their text, which is much cheaper to hash with XXH3 than with SHA-1.
+class EvalCache final : public Service {
+ public:
+  static constexpr size_t kMaxUnpinned = 500;
+
+  explicit EvalCache(Runner& runner);
+
+  // By a SHA-1 in either case. Null if absent.
+  const Script* find(Bytes sha);
+  // Compiles the script unless it is there. Throws CommandError.
+  const Script& add(Bytes source, bool pin);
+  void clear();
+
+  void run(Call& call, const Script& script, const ScriptArguments& arguments);
+
+  size_t size() const { return by_sha_.size(); }
+  size_t source_bytes() const { return bytes_; }
+  size_t interpreter_bytes() const { return vm_->memory_used(); }
+  uint64_t evictions() const { return evictions_; }
+  void reset_stats() override { evictions_ = 0; }
+
+ private:
+  struct Cached {
+    Script script;
+    std::string source;
+    bool is_pinned = false;
+  };
+  using Position = std::list<Cached>::iterator;
+
+  // What a script counts against the cache's share of memory.
+  static size_t footprint(Bytes source) { return source.size() + 512; }
+  size_t max_bytes() const { return runner_.memory_limit() / 4; }
+  Position compile(Bytes source);
+  void touch(Position cached);
+  void evict_oldest();
+  void set_global(int name_reference, Args strings);
+
+  Runner& runner_;
+  std::unique_ptr<lua::Vm> vm_;
+  // References to the table of globals and to the names KEYS and ARGV.
+  int globals_ = LUA_NOREF;
+  int keys_name_ = LUA_NOREF;
+  int argv_name_ = LUA_NOREF;
+
+  std::list<Cached> pinned_;
+  // The most recently used is last.
+  std::list<Cached> unpinned_;
+  std::unordered_map<Bytes, Position, BytesHash> by_sha_;
+  std::unordered_map<Bytes, Position, BytesHash> by_source_;
+  size_t bytes_ = 0;
+  size_t pinned_bytes_ = 0;
+  uint64_t evictions_ = 0;
+};
+
+}  // namespace redwing::scripting
