@@ -1,12 +1,20 @@
 #include "redwing/commands/scan.h"
 
+#include <cerrno>
+#include <cstdlib>
+
 namespace redwing {
 
 uint64_t to_cursor(Bytes word) {
-  if (word.empty()) return 0;
-  const std::optional<uint64_t> cursor = parse_unsigned(word.starts_with('+') ? word.substr(1) : word);
-  if (!cursor) fail("ERR invalid cursor");
-  return *cursor;
+  constexpr Bytes kInvalid = "ERR invalid cursor";
+  if (parse_int(word)) return to_count(word, kInvalid);
+  // Redis takes whatever else strtoull does.
+  const std::string text(word);
+  char* end = nullptr;
+  errno = 0;
+  const uint64_t cursor = std::strtoull(text.c_str(), &end, 10);
+  if (errno != 0 || end == text.c_str() || *end != '\0') fail(kInvalid);
+  return cursor;
 }
 
 ScanOptions parse_scan_options(ArgReader args, std::optional<Type> type) {
