@@ -124,7 +124,13 @@ void release(void* block) {
   --page->live;
   --size_class.live;
   arena.used_bytes -= kClassBytes[page->size_class];
-  if (page == size_class.current) return;
+  if (page == size_class.current) {
+    // Values that grow leave each class in turn. A page that was hardly used stays, to serve blocks that come and go.
+    if (page->live > 0 || page->untouched_offset <= kMaxSlabBytes) return;
+    size_class.current = nullptr;
+    --size_class.page_count;
+    return give_page(page);
+  }
   if (was_full) size_class.partial.push_back(page);
   if (page->live == 0) {
     size_class.partial.remove(page);
