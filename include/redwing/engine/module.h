@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "redwing/base/bytes.h"
+
+namespace redwing {
+
+class Engine;
+
+// What Redis loads from a shared library is built in here.
+struct Module {
+  // As MODULE LIST shows them.
+  Bytes name;
+  int64_t version;
+  // The libraries that it stands in for: `loadmodule` may name one of these files, in any folder.
+  std::span<const Bytes> file_names;
+  // Adds its commands, types and settings.
+  void (*install)(Engine& engine);
+};
+
+// Installs the modules, and adds MODULE and the `loadmodule` setting.
+void add_modules(Engine& engine, std::initializer_list<Module> modules);
+
+}  // namespace redwing
