@@ -1,0 +1,289 @@
+#include "redwing/commands/sort.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+
+#include "redwing/engine/call.h"
+#include "redwing/types/hash.h"
+#include "redwing/types/list.h"
+#include "redwing/types/set.h"
+#include "redwing/types/sorted_set.h"
+#include "redwing/types/string.h"
+
+namespace redwing {
+namespace {
+
+// Names a string ("weight:*") or a hash's field ("user:*->age") for each element, or is "#", the element itself.
+class Pattern {
+ public:
+  explicit Pattern(Bytes text) : text_(text), star_(excerpt(text).find('*')) {
+    const size_t arrow = has_star() ? excerpt(text).find("->", star_) : Bytes::npos;
+    if (arrow == Bytes::npos || arrow + 2 == excerpt(text).size()) return;
+    field_ = text.substr(arrow + 2);
+    text_ = text.substr(0, arrow);
+  }
+
+  bool has_star() const { return star_ != Bytes::npos; }
+
+  // The result is valid until the next look-up.
+  std::optional<Bytes> look_up(const Call& call, Bytes element) {
+    if (!has_star()) return excerpt(text_) == "#" ? std::optional(element) : std::nullopt;
+    scratch_.assign(text_.substr(0, star_)).append(element).append(text_.substr(star_ + 1));
+    const Value value = call.db.read(Bytes(scratch_));
+    if (!value || value.type() != (field_ ? Type::hash : Type::string)) return std::nullopt;
+    if (!field_) return strings::bytes(value, scratch_);
+    const std::optional<HashField> field = HashView(value, call.now_ms()).find(*field_);
+    return field ? std::optional(field->value) : std::nullopt;
+  }
+
+ private:
+  Bytes text_;
+  size_t star_;
+  std::optional<Bytes> field_;
+  std::string scratch_;
+};
+
+struct SortOptions {
+  explicit SortOptions(const Call& call) {
+    for (ArgReader args = call.args_from(2); !args.done();) {
+      if (const auto order = args.accept_one<bool>({{"ASC", false}, {"DESC", true}})) {
+        descending = *order;
+      } else if (args.accept("ALPHA")) {
+        alphabetic = true;
+      } else if (args.accept("LIMIT", 2)) {
+        offset = args.next_int();
+        count = args.next_int();
+      } else if (call.command.has(kWrite) && args.accept("STORE", 1)) {
+        destination = args.next();
+      } else if (args.accept("BY", 1)) {
+        keeps_order |= !by.emplace(args.next()).has_star();
+      } else if (args.accept("GET", 1)) {
+        gets.emplace_back(args.next());
+      } else {
+        fail(kSyntaxError);
+      }
+    }
+  }
+
+  IndexRange window(size_t size) const {
+    const size_t first = std::min<size_t>(std::max<int64_t>(offset, 0), size);
+    return {first, std::min(static_cast<size_t>(count), size - first)};
+  }
+
+  bool descending = false;
+  bool alphabetic = false;
+  bool keeps_order = false;
+  int64_t offset = 0;
+  // Negative for all.
+  int64_t count = -1;
+  std::optional<Bytes> destination;
+  std::optional<Pattern> by;
+  std::vector<Pattern> gets;
+};
+
+// The elements being sorted, with copies of their texts end to end.
+class Rows {
+ public:
+  struct Text {
+    size_t offset = 0;
+    size_t size = 0;
+  };
+  struct Row {
+    // Orders as the weight does: all of a number, or the start of a text.
+    uint64_t rank = 0;
+    Text element;
+    // Decides between equal ranks.
+    Text tie_break;
+  };
+
+  Text keep(Bytes text) {
+    texts_.append(text);
+    return {texts_.size() - text.size(), text.size()};
+  }
+  Bytes operator[](Text text) const { return {texts_.data() + text.offset, text.size}; }
+
+  // Rows that tie keep their order, so the result does not depend on the window.
+  void sort(IndexRange window, bool descending) {
+    const auto before = [&](const Row& a, const Row& b) {
+      if (a.rank != b.rank) return (a.rank < b.rank) != descending;
+      const int order = (*this)[a.tie_break].compare((*this)[b.tie_break]);
+      return order != 0 ? (order < 0) != descending : a.element.offset < b.element.offset;
+    };
+    const auto first = all.begin() + window.first;
+    const auto last = first + window.count;
+    std::nth_element(all.begin(), last, all.end(), before);
+    if (window.first > 0) std::nth_element(all.begin(), first, last, before);
+    std::sort(first, last, before);
+    all.erase(last, all.end());
+    all.erase(all.begin(), first);
+  }
+
+  void add(Bytes element) {
+    // The separator gives even empty elements an offset of their own.
+    texts_.push_back('\0');
+    all.push_back({.element = keep(element), .tie_break = {}});
+  }
+
+  std::vector<Row> all;
+
+ private:
+  std::string texts_;
+};
+
+size_t size_of(const Value& source) {
+  if (!source) return 0;
+  if (source.type() == Type::list) return ListView(source).size();
+  if (source.type() == Type::set) return SetView(source).size();
+  expect_type(source, Type::zset);
+  return SortedSet(source).size();
+}
+
+// A set has no order to reverse.
+Rows read_rows(const Value& source, IndexRange range, bool reverse) {
+  Rows rows;
+  if (range.count == 0) return rows;
+  rows.all.reserve(range.count);
+  if (source.type() == Type::list) {
+    ListView(source).for_each(reverse ? ListEnd::right : ListEnd::left, range.first, range.count,
+                              [&](Bytes element) { rows.add(element); });
+  } else if (source.type() == Type::set) {
+    size_t index = 0;
+    SetView(source).for_each([&](Bytes member) {
+      if (index++ >= range.first && rows.all.size() < range.count) rows.add(member);
+    });
+  } else {
+    const SortedSet set(source);
+    const size_t first = reverse ? set.size() - range.first - range.count : range.first;
+    set.for_each({first, first + range.count}, reverse, [&](Bytes member, double /*score*/) { rows.add(member); });
+  }
+  return rows;
+}
+
+// As lenient as strtod, unlike other commands: leading spaces are allowed, and an empty text is 0.
+double to_weight(Bytes text) {
+  if (const std::optional<int64_t> integer = parse_int(text)) return static_cast<double>(*integer);
+  const std::string terminated(text);
+  char* end = nullptr;
+  errno = 0;
+  const double weight = std::strtod(terminated.c_str(), &end);
+  if (*end != '\0' || errno == ERANGE || std::isnan(weight)) fail("ERR One or more scores can't be converted into double");
+  return weight;
+}
+
+uint64_t rank_of_number(double weight) {
+  // Adding zero makes -0 equal to 0.
+  const auto bits = std::bit_cast<uint64_t>(weight + 0.0);
+  return weight < 0 ? ~bits : bits | uint64_t{1} << 63;
+}
+
+// Above 0, which is for a missing weight.
+uint64_t rank_of_text(Bytes weight) {
+  char start[8] = {};
+  copy_bytes(start, weight.substr(0, sizeof start));
+  return __builtin_bswap64(load<uint64_t>(start)) | 1;
+}
+
+void weigh(const Call& call, SortOptions& options, Rows& rows) {
+  for (Rows::Row& row : rows.all) {
+    const std::optional<Bytes> weight = options.by ? options.by->look_up(call, rows[row.element]) : rows[row.element];
+    if (!options.alphabetic) {
+      row.rank = rank_of_number(weight ? to_weight(*weight) : 0);
+      row.tie_break = row.element;
+    } else if (weight) {
+      // Redis compares C strings, except when it stores the result.
+      const Bytes text = options.destination ? *weight : excerpt(*weight);
+      row.rank = rank_of_text(text);
+      row.tie_break = options.by ? rows.keep(text) : Rows::Text{row.element.offset, text.size()};
+    }
+  }
+}
+
+void for_each_output(const Call& call, SortOptions& options, const Rows& rows,
+                     FunctionRef<void(std::optional<Bytes>)> emit) {
+  for (const Rows::Row& row : rows.all) {
+    if (options.gets.empty()) emit(rows[row.element]);
+    for (Pattern& pattern : options.gets) emit(pattern.look_up(call, rows[row.element]));
+  }
+}
+
+void journal_list(Call& call, const WriteGuard& key) {
+  const ListView list(key);
+  call.journal_as({"DEL", key.key()});
+  list.for_each(ListEnd::left, 0, list.size(), [&](Bytes element) { call.journal_as({"RPUSH", key.key(), element}); });
+}
+
+void store_result(Call& call, SortOptions& options, const Rows& rows, bool depends_on_set_order) {
+  OwnedValue result(Type::list);
+  List list(result);
+  for_each_output(call, options, rows, [&](std::optional<Bytes> text) { list.push(ListEnd::right, text.value_or("")); });
+  call.reply.integer(list.size());
+  WriteGuard key(call.db, *options.destination);
+  key.store(std::move(result), EventClass::list, "sortstore");
+  if (depends_on_set_order && key && call.is_journalled()) journal_list(call, key);
+}
+
+void sort(Call& call) {
+  SortOptions options(call);
+  const Value source = call.db.read(call.hashed(1));
+  const size_t size = size_of(source);
+  const bool is_set = source && source.type() == Type::set;
+  // What is stored, or seen by a script, must not depend on the order inside a set.
+  if (is_set && options.keeps_order && (options.destination || call.origin == Call::Origin::script)) {
+    options.keeps_order = false;
+    options.alphabetic = true;
+    options.by.reset();
+  }
+
+  const IndexRange window = options.window(size);
+  Rows rows = options.keeps_order ? read_rows(source, window, options.descending) : read_rows(source, {0, size}, false);
+  if (!options.keeps_order) {
+    weigh(call, options, rows);
+    rows.sort(window, options.descending);
+  }
+
+  if (options.destination) return store_result(call, options, rows, is_set && options.by && options.alphabetic);
+  const size_t mark = call.reply.mark();
+  call.reply.array(rows.all.size() * std::max<size_t>(options.gets.size(), 1));
+  for_each_output(call, options, rows, [&](std::optional<Bytes> text) {
+    // Each GET can repeat a value for every element, so the data does not bound the reply.
+    if (text) call.require_output(call.reply.mark() - mark + text->size());
+    call.reply.bulk_or_null(text);
+  });
+}
+
+void find_sort_keys(Args args, std::vector<KeyArgument>& keys) {
+  keys.push_back({1, kReads});
+  std::optional<size_t> destination;
+  for (size_t i = 2; i + 1 < args.size(); ++i) {
+    if (same_word(args[i], "LIMIT")) {
+      i += 2;
+    } else if (same_word(args[i], "GET") || same_word(args[i], "BY")) {
+      ++i;
+    } else if (same_word(args[i], "STORE")) {
+      destination = ++i;
+    }
+  }
+  if (destination) keys.push_back({*destination, kOverwrites});
+}
+
+void find_source_key(Args /*args*/, std::vector<KeyArgument>& keys) { keys.push_back({1, kReads}); }
+
+constexpr CommandFlags kCategories = kAclSorting | kAclDangerous;
+
+// clang-format off
+constexpr CommandRow kRows[] = {
+    {"sort", sort, -2, kWrite | kDenyOom | kCategories, {key_at(1, kReads)},
+     "key [BY pattern] [LIMIT offset count] [GET pattern]... [ASC|DESC] [ALPHA] [STORE destination]",
+     "Sorts the elements of a list, set or sorted set, and can store them as a list.", nullptr, find_sort_keys},
+    {"sort_ro", sort, -2, kReadOnly | kCategories, {key_at(1, kReads)},
+     "key [BY pattern] [LIMIT offset count] [GET pattern]... [ASC|DESC] [ALPHA]",
+     "SORT without STORE, which replicas can run.", nullptr, find_source_key},
+};
+// clang-format on
+
+}  // namespace
+
+void add_sort_commands(Engine& engine) { add_commands(engine, {"generic"}, kRows); }
+
+}  // namespace redwing
