@@ -131,9 +131,9 @@ constexpr CommandRow kRows[] = {
 }  // namespace
 
 void add_hyperloglog_commands(Engine& engine) {
-  engine.settings().add_bytes(
-      {"hll-sparse-max-bytes", "3000", "The size at which a HyperLogLog takes its dense form of 12 KB, which is faster."},
-      engine.add<HyperLogLogSettings>().max_sparse_bytes);
+  engine.settings().add_bytes({"hll-sparse-max-bytes", "3000",
+                               "The size at which a HyperLogLog takes its dense form of 12 KB, which is faster."},
+                              engine.add<HyperLogLogSettings>().max_sparse_bytes);
   add_commands(engine, {"hyperloglog", "hyperloglog"}, kRows);
 }
 

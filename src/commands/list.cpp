@@ -151,7 +151,8 @@ void linsert(Call& call) {
 void lrem(Call& call) {
   const DirectedCount limit(call.args[2]);
   TypedGuard key = call.write(1, Type::list);
-  const size_t removed = key ? List(key).remove(call.args[3], limit.from, limit.count == 0 ? SIZE_MAX : limit.count) : 0;
+  const size_t removed =
+      key ? List(key).remove(call.args[3], limit.from, limit.count == 0 ? SIZE_MAX : limit.count) : 0;
   if (removed > 0) key.changed(EventClass::list, "lrem", removed);
   call.reply.integer(removed);
 }
@@ -219,7 +220,8 @@ void blocking_pop(Call& call) {
 
 void multi_pop(Call& call) {
   const MultiPop request = parse_multi_pop(call, "LEFT", "RIGHT");
-  const std::optional<size_t> index = first_existing_key(call, request.first_key_index, request.keys.size(), Type::list);
+  const std::optional<size_t> index =
+      first_existing_key(call, request.first_key_index, request.keys.size(), Type::list);
   if (!index) return wait_for_elements(call, request.keys, request.deadline_ms);
   const ListEnd end = request.from_front ? left : right;
   WriteGuard key = call.write(*index);

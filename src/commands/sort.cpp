@@ -155,7 +155,7 @@ Rows read_rows(const Value& source, IndexRange range, bool reverse) {
   } else {
     const SortedSet set(source);
     const size_t first = reverse ? set.size() - range.first - range.count : range.first;
-    set.for_each({first, first + range.count}, reverse, [&](Bytes member, double /*score*/) { rows.add(member); });
+    set.for_each({first, range.count}, reverse, [&](Bytes member, double /*score*/) { rows.add(member); });
   }
   return rows;
 }
@@ -167,7 +167,8 @@ double to_weight(Bytes text) {
   char* end = nullptr;
   errno = 0;
   const double weight = std::strtod(terminated.c_str(), &end);
-  if (*end != '\0' || errno == ERANGE || std::isnan(weight)) fail("ERR One or more scores can't be converted into double");
+  if (*end != '\0' || errno == ERANGE || std::isnan(weight))
+    fail("ERR One or more scores can't be converted into double");
   return weight;
 }
 
@@ -216,7 +217,8 @@ void journal_list(Call& call, const WriteGuard& key) {
 void store_result(Call& call, SortOptions& options, const Rows& rows, bool depends_on_set_order) {
   OwnedValue result(Type::list);
   List list(result);
-  for_each_output(call, options, rows, [&](std::optional<Bytes> text) { list.push(ListEnd::right, text.value_or("")); });
+  for_each_output(call, options, rows,
+                  [&](std::optional<Bytes> text) { list.push(ListEnd::right, text.value_or("")); });
   call.reply.integer(list.size());
   WriteGuard key(call.db, *options.destination);
   key.store(std::move(result), EventClass::list, "sortstore");

@@ -123,6 +123,12 @@ void ChunkedList::fit_block(Chunk& chunk) {
   if (chunk.capacity - chunk.bytes() > chunk.bytes() / 16 + 16 && chunk.count > 0) move_block(chunk, 0, 0);
 }
 
+void ChunkedList::fit_array() {
+  if (chunks_.capacity() <= 4 * chunks().size() + 4) return;
+  chunks_ = memory::Vector<Chunk>(chunks().begin(), chunks().end());
+  first_ = 0;
+}
+
 // The ends
 
 void ChunkedList::append_run(const ListRun& run) {
@@ -150,9 +156,7 @@ void ChunkedList::add_end_chunk(ListEnd end, size_t room) {
 
 void ChunkedList::make_room(ListEnd end, size_t bytes) {
   const size_t spare = bytes_ / 16 + 64;
-  const auto room_beside = [&](size_t used) {
-    return std::max(bytes, std::min(bytes + spare, kMaxChunkBytes - used));
-  };
+  const auto room_beside = [&](size_t used) { return std::max(bytes, std::min(bytes + spare, kMaxChunkBytes - used)); };
   if (empty() || !fits_one_chunk(end_chunk(end).count + 1, end_chunk(end).bytes() + bytes)) {
     return add_end_chunk(end, room_beside(0));
   }
@@ -190,7 +194,8 @@ void ChunkedList::push(ListEnd end, const ListElement& element) {
 }
 
 void ChunkedList::drop_chunks(ListEnd end, size_t chunk_count) {
-  const std::span<const Chunk> dropped = end == ListEnd::left ? chunks().first(chunk_count) : chunks().last(chunk_count);
+  const std::span<const Chunk> dropped =
+      end == ListEnd::left ? chunks().first(chunk_count) : chunks().last(chunk_count);
   std::unique_ptr<ChunkedList> garbage;
   if (chunk_count > kChunksFreedAtOnce) {
     garbage = std::make_unique<ChunkedList>();
@@ -212,10 +217,7 @@ void ChunkedList::drop_chunks(ListEnd end, size_t chunk_count) {
   } else {
     chunks_.resize(chunks_.size() - chunk_count);
   }
-  if (chunks_.capacity() > 4 * chunks().size() + 4) {
-    chunks_ = memory::Vector<Chunk>(chunks().begin(), chunks().end());
-    first_ = 0;
-  }
+  fit_array();
 }
 
 void ChunkedList::drop(ListEnd end, size_t count) {
@@ -345,6 +347,7 @@ size_t ChunkedList::remove(const ListElement& element, ListEnd from, size_t limi
   size_ -= removed;
   const size_t start = from == ListEnd::left ? first_ : chunks_.size() - visited;
   tidy_chunks(start, start + visited);
+  fit_array();
   return removed;
 }
 

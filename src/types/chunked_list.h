@@ -78,6 +78,7 @@ class ChunkedList final : public Object {
   void release_block(const Chunk& chunk);
   void move_block(Chunk& chunk, size_t room_before, size_t room_after);
   void fit_block(Chunk& chunk);
+  void fit_array();
   void make_room(ListEnd end, size_t bytes);
   void add_end_chunk(ListEnd end, size_t room);
   void drop_chunks(ListEnd end, size_t chunk_count);

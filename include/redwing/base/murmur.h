@@ -21,7 +21,8 @@ inline uint64_t murmur64(Bytes bytes, uint64_t seed) {
   const auto fold = [](uint64_t word) { return word ^ word >> 47; };
   uint64_t hash = seed ^ bytes.size() * kMurmur64Multiplier;
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
-    hash = (hash ^ fold(load<uint64_t>(bytes.data()) * kMurmur64Multiplier) * kMurmur64Multiplier) * kMurmur64Multiplier;
+    hash =
+        (hash ^ fold(load<uint64_t>(bytes.data()) * kMurmur64Multiplier) * kMurmur64Multiplier) * kMurmur64Multiplier;
   }
   if (!bytes.empty()) hash = (hash ^ load_short(bytes)) * kMurmur64Multiplier;
   return fold(fold(hash) * kMurmur64Multiplier);

@@ -33,9 +33,10 @@ Defaults::Defaults(Settings& settings) {
                parse_error_rate, [this] { return concat({options.error_rate}); });
   add_integer(settings, {"bf-initial-size", "100", "The capacity of a Bloom filter that is created without one."},
               options.capacity, 1, kMaxCapacity);
-  add_integer(settings,
-              {"bf-expansion-factor", "2", "How much larger each layer of a new Bloom filter is; 0 for a single layer."},
-              options.expansion, 0, kMaxExpansion);
+  add_integer(
+      settings,
+      {"bf-expansion-factor", "2", "How much larger each layer of a new Bloom filter is; 0 for a single layer."},
+      options.expansion, 0, kMaxExpansion);
 }
 
 }  // namespace redwing::bloom

@@ -2,8 +2,8 @@
 //
 // A filter is a list of layers, each an array of bits. An item has two hashes a and b; probe i of a layer is bit
 // (a + i * b) mod 2^64 mod the layer's size, lowest bit of a byte first. An item is present if any layer has all its
-// probes set. New items go to the last layer, and once that has its capacity a larger and stricter one is added, so that
-// the layers' error rates add up to less than the filter's.
+// probes set. New items go to the last layer, and once that has its capacity a larger and stricter one is added, so
+// that the layers' error rates add up to less than the filter's.
 #pragma once
 
 #include <optional>

@@ -151,8 +151,8 @@ std::optional<Header> Header::decode(Bytes bytes) {
 
 std::string Header::encode(const Filter& filter) {
   std::string bytes;
-  append(bytes,
-         DumpedFilter{filter.items(), static_cast<uint32_t>(filter.layers().size()), filter.flags(), filter.expansion()});
+  append(bytes, DumpedFilter{filter.items(), static_cast<uint32_t>(filter.layers().size()), filter.flags(),
+                             filter.expansion()});
   for (const Layer& layer : filter.layers()) {
     append(bytes, DumpedLayer{layer.bytes(), layer.bits, layer.items, layer.error_rate, layer.bits_per_item,
                               static_cast<uint32_t>(layer.probes), layer.capacity,
@@ -166,7 +166,8 @@ FilterSave::FilterSave(const Filter& filter, RdbWriter& out) : filter_(filter), 
     layers_.push_back({layer, memory::Vector<Region>((layer.bytes() + kRegionBytes - 1) / kRegionBytes)});
   }
   out.length(kModuleId | kVersion);
-  for (const uint64_t value : {filter.items(), uint64_t{layers_.size()}, uint64_t{filter.flags()}, uint64_t{filter.expansion()}}) {
+  for (const uint64_t value :
+       {filter.items(), uint64_t{layers_.size()}, uint64_t{filter.flags()}, uint64_t{filter.expansion()}}) {
     write_field(out, value);
   }
 }
