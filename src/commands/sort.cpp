@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <cmath>
 
-#include "redwing/engine/call.h"
+#include "redwing/engine/engine.h"
 #include "redwing/types/hash.h"
 #include "redwing/types/list.h"
 #include "redwing/types/set.h"
@@ -210,8 +210,10 @@ void for_each_output(const Call& call, SortOptions& options, const Rows& rows,
 
 void journal_list(Call& call, const WriteGuard& key) {
   const ListView list(key);
+  call.engine.journal.begin_atomic();
   call.journal_as({"DEL", key.key()});
   list.for_each(ListEnd::left, 0, list.size(), [&](Bytes element) { call.journal_as({"RPUSH", key.key(), element}); });
+  call.engine.journal.end_atomic();
 }
 
 void store_result(Call& call, SortOptions& options, const Rows& rows, bool depends_on_set_order) {

@@ -12,7 +12,7 @@ namespace {
 
 constexpr Bytes kNotFound = "ERR not found";
 constexpr Bytes kBadData = "ERR received bad data";
-constexpr Bytes kNoMemory = "ERR Insufficient memory to create filter";
+constexpr Bytes kCannotGrow = "ERR problem inserting into filter";
 constexpr size_t kMaxChunkBytes = size_t{16} << 20;
 // How many items of a command have their probes requested before they are needed.
 constexpr size_t kItemsAhead = 4;
@@ -53,18 +53,9 @@ struct NewFilter : FilterOptions {
   bool is_nonscaling;
 };
 
-// Untouched pages cost nothing yet, so the system would grant a filter that it can never fill.
-bool has_memory_for(const Call& call, uint64_t bytes) {
-  if (bytes <= memory::kMaxSlabBytes || call.client.role == Client::Role::replay) return true;
-  const uint64_t limit = call.engine.max_memory_bytes;
-  return memory::used() + bytes <= std::min(limit > 0 ? limit : UINT64_MAX, memory::physical_bytes());
-}
-
 void assign_filter(Call& call, WriteGuard& key, const Header& header) {
   uint64_t bytes = 0;
-  for (const LayerShape& layer : header.layers) {
-    if (!has_memory_for(call, bytes += layer.bytes())) fail(kNoMemory);
-  }
+  for (const LayerShape& layer : header.layers) call.require_memory(bytes += layer.bytes());
   auto filter = std::make_unique<Filter>(header.flags, header.expansion);
   for (const LayerShape& layer : header.layers) filter->add_layer(layer);
   key.assign(Type::module, std::move(filter));
@@ -119,7 +110,13 @@ Bytes make_room(const Call& call, Filter& filter) {
   if (!filter.is_full()) return {};
   if (!filter.scales()) return "ERR non scaling filter is full";
   const std::optional<LayerShape> layer = filter.plan_next_layer();
-  if (!layer || !has_memory_for(call, layer->bytes())) return "ERR problem inserting into filter";
+  if (!layer) return kCannotGrow;
+  try {
+    call.require_memory(layer->bytes());
+  } catch (const CommandError&) {
+    // The earlier items are in, so their replies must stand.
+    return kCannotGrow;
+  }
   filter.add_layer(*layer);
   return {};
 }
