@@ -4,8 +4,12 @@
 #include "redwing/commands/core.h"
 #include "redwing/commands/hashes.h"
 #include "redwing/commands/sets.h"
+#include "redwing/commands/hyperloglog.h"
+#include "redwing/commands/list.h"
+#include "redwing/commands/sort.h"
 #include "redwing/commands/strings.h"
 #include "redwing/scripting/scripting.h"
+#include "redwing/modules/bloom/module.h"
 
 namespace redwing {
 
@@ -20,6 +24,10 @@ void add_features(Engine& engine) {
   add_hash_commands(engine);
   add_set_commands(engine);
   add_scripting(engine);
+  add_hyperloglog_commands(engine);
+  add_list_commands(engine);
+  add_sort_commands(engine);
+  add_modules(engine, {bloom::kModuleDefinition});
 }
 
 }  // namespace redwing
