@@ -7,6 +7,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "grisu.h"
+
 namespace redwing {
 namespace {
 
@@ -73,15 +75,9 @@ char* write_double(char* out, double value) {
   if (value <= 0x1p62 && value == static_cast<double>(static_cast<int64_t>(value))) {
     return write_int(out, static_cast<int64_t>(value));
   }
-  char text[kMaxNumberChars];
-  char* const end = std::to_chars(text, text + sizeof text, value, std::chars_format::scientific).ptr;
-  char* const mark = std::find(text, end, 'e');
-  int exponent = 0;
-  std::from_chars(mark + (mark[1] == '+' ? 2 : 1), end, exponent);
-  // The first digit takes the place of the point, if there is one.
-  char* const first = mark == text + 1 ? text : text + 1;
-  *first = text[0];
-  return write_decimal(out, Bytes(first, mark - first), exponent - static_cast<int>(mark - first) + 1);
+  const Decimal decimal = grisu_decimal(value);
+  char digits[kMaxNumberChars];
+  return write_decimal(out, Bytes(digits, std::to_chars(digits, std::end(digits), decimal.digits).ptr), decimal.scale);
 }
 
 std::string format_long_double(long double value) {

@@ -7,6 +7,7 @@
 #include "redwing/commands/hyperloglog.h"
 #include "redwing/commands/list.h"
 #include "redwing/commands/sort.h"
+#include "redwing/commands/sorted_set.h"
 #include "redwing/commands/strings.h"
 #include "redwing/scripting/scripting.h"
 #include "redwing/modules/bloom/module.h"
@@ -28,6 +29,8 @@ void add_features(Engine& engine) {
   add_list_commands(engine);
   add_sort_commands(engine);
   add_modules(engine, {bloom::kModuleDefinition});
+  add_sorted_set_commands(engine);
+  add_geo_commands(engine);
 }
 
 }  // namespace redwing

@@ -32,7 +32,6 @@ class ScoredList {
 
   // Makes the members distinct: each one added since the last call is combined into any earlier one of its name.
   void fold(Aggregate aggregate);
-  size_t unfolded() const { return members_.size() - folded_; }
 
   // Puts the members in order. Nothing can be folded afterwards.
   void sort();

@@ -52,6 +52,9 @@ class SortedSet {
   bool is_packed() const { return large_ == nullptr; }
 
   std::optional<double> score(const Hashed& member) const;
+  // Looks up `count` members in turn, overlapping their cache misses.
+  void for_each_score(size_t count, FunctionRef<Hashed(size_t index)> member_at,
+                      FunctionRef<void(size_t index, std::optional<double> score)> visit) const;
   std::optional<Ranked> rank(const Hashed& member) const;
   ScoredMember at(size_t rank) const;
 

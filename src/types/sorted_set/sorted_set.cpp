@@ -66,6 +66,24 @@ std::optional<double> SortedSet::score(const Hashed& member) const {
   return std::nullopt;
 }
 
+void SortedSet::for_each_score(size_t count, FunctionRef<Hashed(size_t)> member_at,
+                               FunctionRef<void(size_t, std::optional<double>)> visit) const {
+  constexpr size_t kGroup = 32;
+  Bytes members[kGroup];
+  uint64_t hashes[kGroup];
+  for (size_t first = 0; first < count; first += kGroup) {
+    const size_t group = std::min(kGroup, count - first);
+    for (size_t i = 0; i < group; ++i) {
+      const Hashed member = member_at(first + i);
+      members[i] = member.bytes;
+      hashes[i] = member.hash;
+      if (large_ != nullptr) large_->table().prefetch_buckets(member.hash);
+    }
+    for (size_t i = 0; large_ != nullptr && i < group; ++i) large_->table().prefetch_node(hashes[i]);
+    for (size_t i = 0; i < group; ++i) visit(first + i, score({members[i], hashes[i]}));
+  }
+}
+
 std::optional<SortedSet::Ranked> SortedSet::rank(const Hashed& member) const {
   if (large_ != nullptr) {
     if (const auto position = large_->table().find(member)) {

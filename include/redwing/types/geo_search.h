@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "redwing/types/geohash.h"
+#include "redwing/types/sorted_set.h"
+
+namespace redwing {
+
+// A circle or a box. Its lengths are in metres from the centre.
+struct GeoArea {
+  GeoPoint centre = {};
+  bool is_box = false;
+  double half_width = 0;
+  double half_height = 0;
+  // To the edge of a circle, or the corner of a box.
+  double reach = 0;
+
+  void set_circle(double radius, double unit);
+  void set_box(double width, double height, double unit);
+};
+
+struct GeoMatch {
+  ScoredRef place;
+  // From the centre.
+  double metres;
+  // How many were found before it.
+  size_t sequence;
+};
+
+// The first `limit` places in an area. They come cell by cell, in Redis's order: the centre's cell and then the eight
+// around it, on a grid just coarse enough for those nine to cover the area.
+std::vector<GeoMatch> find_places(const SortedSet& set, const GeoArea& area, size_t limit);
+
+}  // namespace redwing
