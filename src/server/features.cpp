@@ -8,6 +8,7 @@
 #include "redwing/commands/list.h"
 #include "redwing/commands/sort.h"
 #include "redwing/commands/sorted_set.h"
+#include "redwing/commands/stream.h"
 #include "redwing/commands/strings.h"
 #include "redwing/scripting/scripting.h"
 #include "redwing/modules/bloom/module.h"
@@ -31,6 +32,7 @@ void add_features(Engine& engine) {
   add_modules(engine, {bloom::kModuleDefinition});
   add_sorted_set_commands(engine);
   add_geo_commands(engine);
+  add_stream_commands(engine);
 }
 
 }  // namespace redwing

@@ -1,0 +1,9 @@
+#pragma once
+
+namespace redwing {
+
+class Engine;
+
+void add_stream_commands(Engine& engine);
+
+}  // namespace redwing
