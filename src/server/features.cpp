@@ -12,6 +12,7 @@
 #include "redwing/commands/strings.h"
 #include "redwing/scripting/scripting.h"
 #include "redwing/modules/bloom/module.h"
+#include "redwing/persistence/features.h"
 
 namespace redwing {
 
@@ -33,6 +34,8 @@ void add_features(Engine& engine) {
   add_sorted_set_commands(engine);
   add_geo_commands(engine);
   add_stream_commands(engine);
+  add_dump_commands(engine);
+  add_persistence(engine);
 }
 
 }  // namespace redwing

@@ -6,6 +6,7 @@
 #include "redwing/base/log.h"
 #include "redwing/base/version.h"
 #include "redwing/engine/settings.h"
+#include "redwing/persistence/features.h"
 #include "redwing/server/config_file.h"
 #include "redwing/server/features.h"
 #include "server/server.h"
@@ -45,7 +46,7 @@ void run(Args arguments, Engine& engine, Server& server) {
     load_configuration(engine, arguments);
     engine.settings().find("loglevel")->apply();
     log::set_file(engine.settings().find("logfile")->format());
-    server.run();
+    if (!salvage_if_asked(engine)) server.run();
   }
 }
 

@@ -1,0 +1,111 @@
+// Writes the journal to the log's incremental file, and knows how much of it is safe. Offsets are the journal's.
+//
+// During a rewrite every group goes to two files: the one that the manifest names, and the one that will follow the new
+// base. So the log on disk is whole at every moment, one rename of the manifest switches over, and a rewrite that fails
+// leaves nothing behind.
+#pragma once
+
+#include "redwing/base/files.h"
+#include "redwing/engine/journal.h"
+#include "redwing/persistence/options.h"
+#include "redwing/persistence/worker.h"
+
+namespace redwing {
+
+class Increment {
+ public:
+  Increment(std::unique_ptr<File> file, uint64_t sequence, uint64_t size)
+      : file_(std::move(file)), sequence_(sequence), size_(size) {}
+
+  // What cannot be written is kept for retry(), and the file is cut back to its last whole group.
+  void append(Bytes groups);
+  void retry();
+  const std::string& write_error() const { return write_error_; }
+  size_t unwritten_bytes() const { return unwritten_.size(); }
+
+  // Any thread may call these. The system may forget data when a sync fails, so the first failure is for good.
+  void sync();
+  void distrust(const std::string& reason);
+  std::string sync_error() const;
+
+  uint64_t sequence() const { return sequence_; }
+  uint64_t size() const { return size_; }
+
+ private:
+  bool write(Bytes groups);
+
+  std::unique_ptr<File> file_;
+  uint64_t sequence_;
+  uint64_t size_;
+  Buffer unwritten_;
+  std::string write_error_;
+  std::mutex sync_mutex_;
+  mutable std::mutex error_mutex_;
+  std::string sync_error_;
+};
+
+class AppendLog final : private JournalSink {
+ public:
+  // `syncer` syncs and closes the files.
+  AppendLog(Journal& journal, Clock& clock, const PersistenceOptions& options, Worker& syncer)
+      : journal_(journal), clock_(clock), options_(options), syncer_(syncer) {}
+
+  bool is_on() const { return is_on_; }
+  // Without a file, nothing is safe until a rewrite ends.
+  void turn_on(std::shared_ptr<Increment> file);
+  void turn_off();
+  // The log on disk no longer leads to the data in memory, so it gets nothing more.
+  void leave_current() { close(current_); }
+
+  // The file that the manifest names, if any.
+  const std::shared_ptr<Increment>& current() const { return current_; }
+  void begin_rewrite(std::shared_ptr<Increment> next) { next_ = std::move(next); }
+  // If there is no error, the manifest now names the next file.
+  void end_rewrite(const std::string& error);
+  bool needs_rewrite() const { return is_on_ && (!current_ || is_distrusted_); }
+
+  // Why writes must be refused, or empty.
+  const std::string& fault() const { return fault_; }
+
+  // Retries, and syncs if a second has passed.
+  void tick();
+  // On the syncer's thread, unless one is under way.
+  void start_sync();
+  void sync_now();
+
+  uint64_t received_offset() const { return received_offset_; }
+  uint64_t written_offset() const { return written_offset_; }
+  uint64_t synced_offset() const { return synced_offset_; }
+  bool is_syncing() const { return is_syncing_; }
+
+ private:
+  void write_journal(Bytes records) override;
+  Worker::Job sync_job() const;
+  void synced(uint64_t offset, const std::string& error);
+  void review();
+  void close(std::shared_ptr<Increment>& file);
+
+  Journal& journal_;
+  Clock& clock_;
+  const PersistenceOptions& options_;
+  Worker& syncer_;
+
+  bool is_on_ = false;
+  std::shared_ptr<Increment> current_;
+  std::shared_ptr<Increment> next_;
+  Buffer group_;
+  int64_t stamped_second_ = 0;
+
+  uint64_t received_offset_ = 0;
+  uint64_t written_offset_ = 0;
+  uint64_t synced_offset_ = 0;
+  bool is_syncing_ = false;
+  int64_t sync_began_ms_ = 0;
+
+  bool is_distrusted_ = false;
+  // Why there is no current file, if that is a failure.
+  std::string missing_reason_;
+  std::string fault_;
+};
+
+}  // namespace redwing

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "redwing/engine/gate.h"
+#include "redwing/persistence/data_folder.h"
+#include "redwing/persistence/rdb_loader.h"
+
+namespace redwing {
+
+class Engine;
+class InfoWriter;
+
+// Loads dumps and logs. Meanwhile it logs its progress, and clients are answered LOADING.
+class Loading final : private Gate {
+ public:
+  Loading(Engine& engine, const PersistenceOptions& options, DataFolder& folder);
+
+  // Leaves the live data alone. Throws std::runtime_error.
+  RdbContents read_rdb(const std::string& path, const RdbLoadOptions& options);
+  // Makes `contents` the live data, functions included. If it throws, nothing has changed.
+  void install(RdbContents& contents);
+
+  // Loads the files of a log, in order, and returns their sizes. A torn tail of the last is trimmed and kept aside.
+  std::vector<uint64_t> replay_log(const std::vector<std::string>& paths);
+  // Loads what comes before any damage in them, and changes no file.
+  void salvage(const std::vector<std::string>& paths);
+
+  bool is_loading() const { return is_loading_; }
+  void write_info(InfoWriter& info) const;
+
+ private:
+  class Session;
+
+  Verdict admit(Call& call) override;
+  RdbContents read_rdb(const std::string& path, MappedFile& file, const RdbLoadOptions& options);
+  uint64_t replay_file(const std::string& path, bool is_last, bool salvages);
+  void trim(const std::string& path, Bytes file, size_t offset) const;
+  void begin_file(const std::string& path, size_t size);
+  void progress(MappedFile& file, size_t offset);
+
+  Engine& engine_;
+  const PersistenceOptions& options_;
+  DataFolder& folder_;
+
+  bool is_loading_ = false;
+  int64_t began_ms_ = 0;
+  int64_t reported_us_ = 0;
+  std::string path_;
+  size_t file_bytes_ = 0;
+  size_t loaded_bytes_ = 0;
+  uint64_t keys_loaded_ = 0;
+  uint64_t keys_expired_ = 0;
+};
+
+}  // namespace redwing

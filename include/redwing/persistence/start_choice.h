@@ -1,0 +1,28 @@
+// Which of the files in the data folder a start loads. It never ignores data and then overwrites it.
+#pragma once
+
+#include "redwing/persistence/data_folder.h"
+
+namespace redwing {
+
+struct StartChoice {
+  enum class Source : uint8_t {
+    nothing,
+    dump,
+    log,
+    // The single file in `dir` that Redis wrote before version 7.
+    lone_log,
+  };
+
+  Source source = Source::nothing;
+  // Whichever source is chosen, if the folder has them.
+  std::optional<Manifest> manifest;
+  std::string dump_id;
+  // What must be kept aside once the source has loaded.
+  std::vector<std::string> aside;
+};
+
+// Changes no file. Throws std::runtime_error, which says how to choose, if the files and settings leave a doubt.
+StartChoice choose_start(const DataFolder& folder, const PersistenceOptions& options, bool log_setting_is_stated);
+
+}  // namespace redwing

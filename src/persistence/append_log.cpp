@@ -1,0 +1,148 @@
+#include "redwing/persistence/append_log.h"
+
+#include "redwing/base/log.h"
+#include "redwing/persistence/log_format.h"
+#include "redwing/persistence/snapshot_file.h"
+
+namespace redwing {
+namespace {
+
+// Ticks come every 100 ms, so this keeps syncs within a second of each other.
+constexpr int64_t kSyncPeriodMs = 900;
+constexpr size_t kMaxKeptGroupBytes = size_t{4} << 20;
+// A replica cannot refuse its primary's writes. Past this, a rewrite takes the place of retrying.
+constexpr size_t kMaxUnwrittenBytes = size_t{64} << 20;
+
+}  // namespace
+
+void Increment::append(Bytes groups) {
+  if (!unwritten_.empty() || !write(groups)) unwritten_.append(groups);
+}
+
+void Increment::retry() {
+  if (!unwritten_.empty() && write(unwritten_.bytes())) unwritten_.release();
+}
+
+bool Increment::write(Bytes groups) {
+  write_error_ = attempt([&] { file_->write(size_, groups); });
+  if (write_error_.empty()) {
+    size_ += groups.size();
+    return true;
+  }
+  // If this fails too, the retry overwrites the part that was written.
+  attempt([&] { file_->truncate(size_); });
+  return false;
+}
+
+void Increment::sync() {
+  const std::lock_guard lock(sync_mutex_);
+  if (sync_error().empty()) distrust(attempt([&] { file_->sync(); }));
+  if (const std::string error = sync_error(); !error.empty()) throw FileError(error);
+}
+
+void Increment::distrust(const std::string& reason) {
+  const std::lock_guard lock(error_mutex_);
+  if (sync_error_.empty()) sync_error_ = reason;
+}
+
+std::string Increment::sync_error() const {
+  const std::lock_guard lock(error_mutex_);
+  return sync_error_;
+}
+
+void AppendLog::turn_on(std::shared_ptr<Increment> file) {
+  journal_.attach(*this);
+  journal_.forget_database();
+  is_on_ = true;
+  current_ = std::move(file);
+  received_offset_ = journal_.offset();
+  written_offset_ = synced_offset_ = current_ ? received_offset_ : 0;
+}
+
+void AppendLog::turn_off() {
+  journal_.detach(*this);
+  is_on_ = false;
+  close(current_);
+  missing_reason_.clear();
+  review();
+}
+
+void AppendLog::end_rewrite(const std::string& error) {
+  if (error.empty()) std::swap(current_, next_);
+  close(next_);
+  if (error != SnapshotFile::kCancelled) missing_reason_ = is_on_ && !current_ ? error : "";
+  review();
+}
+
+void AppendLog::write_journal(Bytes records) {
+  // A transaction that was open when the log was turned on is counted already.
+  received_offset_ = std::min(received_offset_ + records.size(), journal_.offset());
+  if (options_.writes_timestamps && stamped_second_ != clock_.unix_ms() / 1000) {
+    stamped_second_ = clock_.unix_ms() / 1000;
+    group_.append(concat({"#TS:", stamped_second_, "\r\n"}));
+  }
+  append_log_group(group_, records);
+  if (current_) current_->append(group_.bytes());
+  if (next_) next_->append(group_.bytes());
+  group_.capacity() > kMaxKeptGroupBytes ? group_.release() : group_.clear();
+  review();
+}
+
+void AppendLog::tick() {
+  if (current_) current_->retry();
+  if (next_) next_->retry();
+  if (current_ && current_->unwritten_bytes() > kMaxUnwrittenBytes) {
+    missing_reason_ = current_->write_error();
+    close(current_);
+  }
+  review();
+  const int64_t waited_ms = clock_.unix_ms() - sync_began_ms_;
+  if (options_.sync_policy != SyncPolicy::no && (waited_ms >= kSyncPeriodMs || waited_ms < 0)) start_sync();
+}
+
+Worker::Job AppendLog::sync_job() const {
+  return [current = current_, next = next_] {
+    current->sync();
+    if (next) next->sync();
+  };
+}
+
+void AppendLog::start_sync() {
+  if (is_syncing_ || needs_rewrite() || !current_ || synced_offset_ == written_offset_) return;
+  is_syncing_ = true;
+  sync_began_ms_ = clock_.unix_ms();
+  syncer_.submit(sync_job(), [this, offset = written_offset_](const std::string& error) {
+    is_syncing_ = false;
+    synced(offset, error);
+  });
+}
+
+void AppendLog::sync_now() {
+  if (!current_ || synced_offset_ == written_offset_) return;
+  synced(written_offset_, attempt(sync_job()));
+}
+
+void AppendLog::synced(uint64_t offset, const std::string& error) {
+  if (error.empty()) synced_offset_ = std::max(synced_offset_, offset);
+  review();
+}
+
+void AppendLog::review() {
+  std::string fault = current_ ? current_->sync_error() : missing_reason_;
+  is_distrusted_ = current_ && !fault.empty();
+  if (fault.empty() && current_) fault = current_->write_error();
+  if (fault.empty() && next_) fault = next_->sync_error();
+  if (fault.empty() && next_) fault = next_->write_error();
+  if (fault.empty() && current_) written_offset_ = received_offset_;
+  if (fault == fault_) return;
+  fault_ = std::move(fault);
+  if (!fault_.empty()) return log::warning({"Writes are refused until the log can be written: ", fault_});
+  log::notice({"Writes are accepted again"});
+}
+
+// Closing the last reference to a big file that has been removed takes long.
+void AppendLog::close(std::shared_ptr<Increment>& file) {
+  if (file) syncer_.submit([last = std::move(file)] {});
+}
+
+}  // namespace redwing

@@ -1,0 +1,98 @@
+#include "redwing/persistence/log_replay.h"
+
+#include "redwing/base/log.h"
+#include "redwing/engine/batch.h"
+#include "redwing/persistence/load_error.h"
+
+namespace redwing {
+namespace {
+
+// Small groups run together, so that a batch can prefetch across them.
+constexpr size_t kRunBytes = size_t{256} << 10;
+
+class Replay final : public LogVisitor {
+ public:
+  Replay(Engine& engine, const std::string& path, Bytes file, FunctionRef<void(size_t)> progress)
+      : engine_(engine),
+        path_(path),
+        file_(file),
+        progress_(progress),
+        client_(engine.connect(nullptr, Client::Role::replay)),
+        batch_(engine) {
+    engine.journal.is_suspended = true;
+  }
+
+  ~Replay() override {
+    engine_.journal.is_suspended = false;
+    engine_.disconnect(client_);
+  }
+
+  void check_command(size_t offset, Args words) override {
+    const Command* command = engine_.commands.find_real(words);
+    if (command == nullptr || command->handler == nullptr || !command->accepts(words.size())) [[unlikely]] {
+      refuse(offset, concat({"Redwing lacks the command ", quote(words[0].substr(0, 100)),
+                             words.size() > 1 ? " on " + quote(words[1].substr(0, 200)) : ""}));
+    }
+    if (command->name == "select") check_database(offset, words[1]);
+    if (command->name == "move") check_database(offset, words[2]);
+  }
+
+  void accept(Bytes commands) override {
+    offset_ = commands.data() + commands.size() - file_.data();
+    if (waiting_.size() + commands.size() > kRunBytes) run_waiting();
+    commands.size() > kRunBytes ? run(commands) : waiting_.append(commands);
+  }
+
+  void run_waiting() {
+    run(waiting_.bytes());
+    waiting_.clear();
+  }
+
+ private:
+  [[noreturn]] void refuse(size_t offset, Bytes reason) const {
+    throw LoadError(LoadError::Cause::other, path_, offset, reason);
+  }
+
+  void check_database(size_t offset, Bytes index) const {
+    const int count = engine_.keyspace.database_count();
+    if (parse_unsigned(index).value_or(count) < static_cast<uint64_t>(count)) return;
+    refuse(offset, concat({"it uses database ", index.substr(0, 20), ", but `databases` is ", count}));
+  }
+
+  void run(Bytes commands) {
+    const auto errors_before = engine_.stats.errors;
+    batch_.feed(client_, commands);
+    batch_.finish();
+    client_.reply.buffer().clear();
+    if (!client_.can_run() || !client_.input.empty()) refuse(offset_, "a command before this cannot be replayed");
+    // Redis goes on too: its logs can hold commands that failed when they first ran.
+    for (const auto& [code, count] : engine_.stats.errors) {
+      const auto before = errors_before.find(code);
+      if (before != errors_before.end() && before->second == count) continue;
+      log::warning({"A command before offset ", offset_, " of ", path_, " failed with ", code});
+    }
+    progress_(offset_);
+  }
+
+  Engine& engine_;
+  const std::string& path_;
+  Bytes file_;
+  FunctionRef<void(size_t)> progress_;
+  Client& client_;
+  Batch batch_;
+  Buffer waiting_;
+  size_t offset_ = 0;
+};
+
+}  // namespace
+
+LogEnd replay_commands(Engine& engine, const std::string& path, Bytes file, size_t offset,
+                       FunctionRef<void(size_t)> progress) {
+  if (offset == file.size()) return {LogEnd::State::whole, offset};
+  Replay replay(engine, path, file, progress);
+  LogEnd end = scan_log(file, offset, replay);
+  replay.run_waiting();
+  return end;
+}
+
+}  // namespace redwing

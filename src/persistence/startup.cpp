@@ -1,0 +1,162 @@
+// The start: choosing and loading the files, opening the log, and salvaging.
+#include <csignal>
+#include <numeric>
+
+#include "redwing/base/log.h"
+#include "redwing/persistence/persistence.h"
+#include "redwing/persistence/start_choice.h"
+
+namespace redwing {
+namespace {
+
+using Source = StartChoice::Source;
+
+std::vector<std::string> paths_in(const std::string& folder, const Manifest& manifest) {
+  std::vector<std::string> paths;
+  for (const Manifest::Item& item : manifest.items()) paths.push_back(concat({folder, "/", item.name}));
+  return paths;
+}
+
+std::string shell_word(Bytes text) {
+  if (glob_matches("*[^a-zA-Z0-9/._+-]*", text)) {
+    std::string word = "'";
+    for (const char c : text) word += c == '\'' ? Bytes("'\\''") : Bytes(&c, 1);
+    return word + "'";
+  }
+  return std::string(text);
+}
+
+Bytes promise(const PersistenceOptions& options) {
+  if (!options.wants_log) {
+    return options.save_points.empty() ? "off. Nothing is written unless you ask, so a stop loses every change"
+                                       : "dumps only. A crash loses the writes since the last dump";
+  }
+  switch (options.sync_policy) {
+    case SyncPolicy::always:
+      return "log, appendfsync always. Neither a crash nor a power cut loses an acknowledged write";
+    case SyncPolicy::everysec:
+      return "log, appendfsync everysec. A crash loses no acknowledged write, and a power cut about a second";
+    default:
+      return "log, appendfsync no. A crash loses no acknowledged write, and a power cut what the system has not synced";
+  }
+}
+
+// Replayed commands are not the work of this run.
+void forget_replay(Engine& engine) {
+  engine.stats.commands = 0;
+  engine.keyspace.stats = {};
+  for (const std::unique_ptr<Command>& command : engine.commands.all()) command->stats = {};
+}
+
+}  // namespace
+
+void Persistence::start() {
+  // A write past the limit on a file's size then fails like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
+  applied_dir_ = options.dir;
+  const Settings& settings = engine_.settings();
+  if (options.save_points.empty() && !settings.find("appendonly")->is_stated) options.wants_log = false;
+  load_and_open();
+  dumper.mark_saved();
+  is_started_ = true;
+  log::notice({"Persistence: ", promise(options)});
+}
+
+void Persistence::load_and_open() {
+  if (!options.save_points.empty()) {
+    folder.claim_dump();
+    attempt([&] { folder.files->remove(folder.draft_dump_path()); });
+  }
+  if (options.wants_log || folder.files->exists(folder.log().manifest_path())) folder.claim_log();
+  StartChoice choice = choose_start(folder, options, engine_.settings().find("appendonly")->is_stated);
+  const std::vector<uint64_t> sizes = load(choice);
+  for (const std::string& path : choice.aside) folder.set_aside(path);
+  if (choice.source == Source::dump || choice.aside.empty()) folder.known_dump_id = choice.dump_id;
+
+  if (!options.wants_log) return mark_log_off();
+  if (choice.source == Source::log) return continue_log(std::move(*choice.manifest), sizes);
+  log.turn_on(nullptr);
+  snapshots.run_now(rewriter.job());
+  if (!log.fault().empty()) throw std::runtime_error("The log cannot be created: " + log.fault());
+  if (choice.source == Source::lone_log) folder.set_aside(folder.path_of(options.log_name));
+}
+
+// Returns the sizes of the log's files, if that is the source.
+std::vector<uint64_t> Persistence::load(const StartChoice& choice) {
+  if (choice.source == Source::nothing) return {};
+  const int64_t began_us = steady_us();
+  const std::string path = choice.source == Source::dump  ? folder.dump_path()
+                           : choice.source == Source::log ? folder.log().manifest_path()
+                                                          : folder.path_of(options.log_name);
+  std::vector<uint64_t> sizes;
+  try {
+    if (choice.source == Source::dump) {
+      RdbContents contents = loading.read_rdb(path, {.drops_expired = true});
+      loading.install(contents);
+      loaded_notes = std::move(contents.notes);
+    } else {
+      sizes = loading.replay_log(choice.manifest ? paths_in(folder.log().path(), *choice.manifest) : std::vector{path});
+      forget_replay(engine_);
+    }
+  } catch (const LoadError& error) {
+    if (error.cause != LoadError::Cause::damage) throw;
+    throw std::runtime_error(
+        concat({error.what(), ". To copy what comes before that, run: redwing-server --dir ", shell_word(folder.path()),
+                " --databases ", engine_.keyspace.database_count(), " --salvage ", shell_word(path)}));
+  }
+  log::notice({"DB loaded from ", choice.source == Source::dump ? "disk" : "append only file", " in ",
+               (steady_us() - began_us) / 1000, " ms"});
+  return sizes;
+}
+
+void Persistence::continue_log(Manifest manifest, const std::vector<uint64_t>& sizes) {
+  const LogFolder log_folder = folder.log();
+  const bool has_increment = !manifest.increments.empty();
+  if (!has_increment) manifest.increments.push_back(log_folder.increment(log_folder.prepare()));
+  const Manifest::Item last = manifest.increments.back();
+  const std::string path = log_folder.path_of(last.name);
+  const uint64_t size = has_increment ? sizes.back() : 0;
+  const auto file = std::make_shared<Increment>(has_increment ? folder.files->open(path) : folder.files->create(path),
+                                                last.sequence, size);
+  // What was loaded may still be only in the system's cache, and so may the name of the manifest.
+  file->sync();
+  const size_t forgotten =
+      std::erase_if(manifest.dumps, [&](const auto& dump) { return dump.id != folder.known_dump_id; });
+  if (std::exchange(manifest.state, Manifest::State::on) != Manifest::State::on || !has_increment || forgotten > 0) {
+    log_folder.replace_manifest(manifest);
+  }
+  log_folder.sync();
+  attempt([&] { log_folder.remove_unlisted(manifest); });
+  rewriter.set_sizes(manifest.base ? sizes.front() : 0,
+                     std::accumulate(sizes.begin(), sizes.end(), uint64_t{0}) - size);
+  log.turn_on(file);
+}
+
+void Persistence::salvage() {
+  Files& files = *folder.files;
+  const std::string target = folder.path_of("salvaged");
+  const std::string copy = concat({target, "/", options.dump_name});
+  if (files.exists(copy)) throw std::runtime_error(copy + " exists already; move it away first");
+  const std::string path =
+      options.salvage_path.starts_with('/') ? options.salvage_path : folder.path_of(options.salvage_path);
+  loading.salvage(path.ends_with(".manifest")
+                      ? paths_in(path.substr(0, path.rfind('/')), Manifest::parse(path, files.map(path)->bytes()))
+                      : std::vector{path});
+  files.make_folder(target);
+  std::string error;
+  snapshots.run_now(
+      {SnapshotJob::Purpose::dump, [&] { return SnapshotPlan{copy}; }, [&](const std::string& text) { error = text; }});
+  if (!error.empty()) throw std::runtime_error("The salvaged copy was not saved: " + error);
+  files.sync_folder(target);
+  log::notice({"Salvaged to ", copy, ". Check it by starting with --dir ", shell_word(target)});
+}
+
+bool salvage_if_asked(Engine& engine) {
+  auto& persistence = engine.get<Persistence>();
+  if (persistence.options.salvage_path.empty()) return false;
+  engine.keyspace.set_database_count(static_cast<int>(*parse_int(engine.settings().find("databases")->format())));
+  persistence.salvage();
+  return true;
+}
+
+}  // namespace redwing

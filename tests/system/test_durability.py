@@ -1,0 +1,191 @@
+"""Crashes, damaged files and failing disks, with real processes.
+
+REDWING_KILL_ROUNDS sets how many times each crash test kills the server.
+"""
+
+import os
+import random
+import resource
+import shlex
+import signal
+import threading
+
+import pytest
+
+from tests.harness.data_files import NO_LOG, contents, increment, refusal, run_to_exit, wait_for_snapshots
+from tests.harness.resp import ReplyError, encode
+from tests.harness.server import wait_until
+
+KILL_ROUNDS = int(os.environ.get("REDWING_KILL_ROUNDS", "8"))
+SLOTS = 2000
+
+
+def write_until_killed(client, step: int, chance: random.Random) -> int:
+    """Each step is one transaction. Returns the last that was acknowledged."""
+    try:
+        while True:
+            steps = range(step + 1, step + chance.randint(2, 30))
+            commands = [chance.choice([("PING",), ("PING",), ("BGSAVE",), ("BGREWRITEAOF",)])]
+            for number in steps:
+                slot = number % SLOTS
+                changes = [("INCR", "step"), ("HINCRBY", "hash", slot, 1), ("SET", f"key:{slot}", number)]
+                commands += [("MULTI",), *changes, ("EXEC",)]
+            assert client.pipeline(commands)[-1][0] == steps[-1]
+            step = steps[-1]
+    except OSError:
+        return step
+
+
+@pytest.mark.parametrize("policy", ["everysec", "always"])
+def test_a_kill_loses_no_acknowledged_write_and_splits_no_transaction(start_server, policy):
+    chance = random.Random(policy)
+    server = start_server("--appendfsync", policy, "--auto-aof-rewrite-min-size", "20kb")
+    with server.client() as client:
+        # Enough for a snapshot to take several slices.
+        client.call("MSET", *(word for number in range(30_000) for word in (f"ballast:{number}", number)))
+    step = 0
+    for _ in range(KILL_ROUNDS):
+        killer = threading.Timer(chance.uniform(0, 0.08), server.kill)
+        with server.client() as client:
+            killer.start()
+            acknowledged = write_until_killed(client, step, random.Random(chance.random()))
+        killer.join()
+        server.start()
+        with server.client() as client:
+            step = int(client.call("GET", "step") or 0)
+            assert step >= acknowledged
+            assert sum(map(int, client.call("HVALS", "hash"))) == step
+            recent = range(max(1, step - SLOTS + 1), step + 1)
+            values = client.call("MGET", "ballast:7", *(f"key:{number % SLOTS}" for number in recent))
+            assert list(map(int, values)) == [7, *recent]
+            assert client.call("DBSIZE") == 30_000 + (len(recent) + 2 if step else 0)
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT, "SHUTDOWN"])
+def test_a_clean_stop_saves_even_during_a_snapshot(start_server, how):
+    server = start_server(*NO_LOG)
+    with server.client() as client:
+        client.call("MSET", *(word for number in range(30_000) for word in (number, number)))
+        client.pipeline([("BGSAVE",), ("SET", "last", 1)])
+        client.send(how) if how == "SHUTDOWN" else server.process.send_signal(how)
+        assert server.process.wait(60) == 0
+    assert [path.name for path in server.directory.iterdir()] == ["dump.rdb"]
+    server.start()
+    with server.client() as client:
+        assert client.call("DBSIZE") == 30_001
+
+
+def test_save_points_and_growth_start_snapshots(start_server):
+    with start_server("--save", "1 2", "--auto-aof-rewrite-min-size", "10kb").client() as client:
+        started = client.call("LASTSAVE")
+        client.pipeline([("SET", "key", "x" * 100)] * 200)
+        wait_until(lambda: client.call("LASTSAVE") > started)
+        wait_until(lambda: int(client.info("persistence")["aof_current_size"]) < 10_240)
+
+
+def test_waitaof_waits_for_the_sync(start_server):
+    with start_server("--appendfsync", "no").client() as client:
+        assert client.pipeline([("SET", "a", 1), ("WAITAOF", 0, 0, 0), ("WAITAOF", 1, 0, 0)]) == ["OK", [0, 0], [1, 0]]
+        assert client.call("WAITAOF", 1, 1, 20) == [1, 0]
+
+
+def killed_after_three_writes(start_server):
+    server = start_server()
+    with server.client() as client:
+        for key in ("first", "second", "third"):
+            client.call("SET", key, f"{key}-value")
+    server.kill()
+    return server
+
+
+def test_a_torn_tail_is_trimmed_and_kept(start_server, program):
+    server = killed_after_three_writes(start_server)
+    path = increment(server.directory)
+    torn = path.read_bytes()[:-5]
+    path.write_bytes(torn)
+    assert "cut short" in refusal(program, server.directory, "--aof-load-truncated", "no")
+    server.start()
+    assert "torn tail" in server.log()
+    assert path.read_bytes() + path.with_name(path.name + ".torn-1").read_bytes() == torn
+    with server.client() as client:
+        assert sorted(client.call("KEYS", "*")) == [b"first", b"second"]
+
+
+def salvage(program, start_server, directory) -> list[bytes]:
+    """Runs the command that the refused start names, and returns the keys of the copy."""
+    before = contents(directory)
+    _, *flags = shlex.split(refusal(program, directory).split("run: ")[1].splitlines()[0])
+    assert run_to_exit(program, *flags).returncode == 0
+    assert before.items() <= contents(directory).items()
+    with start_server(directory=directory / "salvaged").client() as client:
+        return client.call("KEYS", "*")
+
+
+def test_damage_in_the_log_stops_the_start_and_can_be_salvaged(start_server, program):
+    directory = killed_after_three_writes(start_server).directory
+    path = increment(directory)
+    data = path.read_bytes()
+    path.write_bytes(data.replace(b"second-value", b"second-vAlue"))
+    assert f"{path} is damaged at offset {data.index(b'#RW', 1)}" in refusal(program, directory)
+    assert salvage(program, start_server, directory) == [b"first"]
+
+
+def test_damage_in_the_dump_stops_the_start_and_can_be_salvaged(start_server, program, tmp_path):
+    directory = tmp_path / "it's here"
+    server = start_server(*NO_LOG, directory=directory)
+    with server.client() as client:
+        client.call("MSET", *(word for number in range(100) for word in (number, "x" * 100)))
+    server.stop()
+    os.truncate(directory / "dump.rdb", 5000)
+    assert "dump.rdb is damaged at offset" in refusal(program, directory)
+    assert 40 < len(salvage(program, start_server, directory)) < 50
+
+
+def test_an_unknown_command_in_the_log_stops_the_start(start_server, program):
+    directory = killed_after_three_writes(start_server).directory
+    with increment(directory).open("ab") as log:
+        log.write(encode([b"JSON.SET", b"document", b"$", b"1"]))
+    assert 'lacks the command "JSON.SET" on "document"' in refusal(program, directory)
+
+
+def limit_file_size(server, size: int) -> None:
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+
+def test_writes_wait_or_are_refused_while_the_log_cannot_grow(start_server):
+    server = start_server()
+    with server.client() as writer, server.client() as other:
+        writer.call("SET", "before", "x" * 100_000)
+        limit_file_size(server, 150_000)
+        writer.send("SET", "held", "x" * 100_000)
+        wait_until(lambda: other.info("persistence")["aof_last_write_status"] == "err")
+        with pytest.raises(ReplyError, match="^MISCONF Errors writing to the AOF file: .*File too large"):
+            other.call("SET", "refused", 1)
+        assert other.call("STRLEN", "before") == 100_000
+        writer.socket.settimeout(0.2)
+        with pytest.raises(TimeoutError):
+            writer.read()
+        limit_file_size(server, resource.RLIM_INFINITY)
+        writer.socket.settimeout(60)
+        assert writer.read() == "OK"
+        other.call("SET", "after", 1)
+    server.kill()
+    server.start()
+    with server.client() as client:
+        assert sorted(client.call("KEYS", "*")) == [b"after", b"before", b"held"]
+
+
+@pytest.mark.parametrize("appendonly", ["yes", "no"])
+def test_a_failed_dump_stops_writes_only_without_the_log(start_server, appendonly):
+    server = start_server("--appendonly", appendonly)
+    obstacle = server.directory / "temp-dump.rdb"
+    obstacle.mkdir()
+    with server.client() as client:
+        client.call("BGSAVE")
+        assert wait_for_snapshots(client)["rdb_last_bgsave_status"] == "err"
+        (reply,) = client.pipeline([("SET", "a", 1)])
+        assert str(reply).startswith("OK" if appendonly == "yes" else "MISCONF")
+        with pytest.raises(ReplyError, match="Errors trying to SHUTDOWN"):
+            client.call("SHUTDOWN", "SAVE")
+        obstacle.rmdir()
+        assert client.pipeline([("SAVE",), ("SET", "a", 1)]) == ["OK", "OK"]
