@@ -135,8 +135,17 @@ int to_hex(lua_State* lua) {
   return call_wrapped(lua);
 }
 
-int describe_null(lua_State* lua) {
-  push(lua, "userdata: (nil)");
+// LuaJIT's tostring makes a tail call of __tostring, which can be tostring again: a loop that never meets the hook.
+int to_string(lua_State* lua) {
+  const int type = lua_type(lua, 1);
+  if (type == LUA_TSTRING || type == LUA_TNUMBER) {
+    lua_settop(lua, 1);
+    lua_tostring(lua, 1);
+    return 1;
+  }
+  luaL_checkany(lua, 1);
+  if (type == LUA_TTABLE) Vm::of(lua).check_bounds(lua);
+  if (luaL_callmeta(lua, 1, "__tostring") == 0) push(lua, describe(lua, 1));
   return 1;
 }
 
@@ -164,7 +173,8 @@ void alias(lua_State* lua, const char* name, const char* original) {
 void push_base_functions(lua_State* lua) {
   push_selection(lua, LUA_GLOBALSINDEX,
                  {"_VERSION", "assert", "collectgarbage", "error", "gcinfo", "getmetatable", "ipairs", "next",
-                  "rawequal", "rawset", "select", "tonumber", "tostring", "type", "unpack"});
+                  "rawequal", "rawset", "select", "tonumber", "type", "unpack"});
+  set_function(lua, "tostring", to_string);
   set_function(lua, "pcall", protected_call);
   set_function(lua, "xpcall", handled_call);
   set_function(lua, "load", load_pieces);
@@ -225,8 +235,8 @@ void show_index_only(lua_State* lua) {
   lua_setfield(lua, -2, "__metatable");
 }
 
-// All strings share one metatable, and so do all light userdata, of which cjson.null is the only one.
-void protect_shared_metatables(lua_State* lua, int globals) {
+// All strings share one metatable.
+void protect_string_metatable(lua_State* lua, int globals) {
   push(lua, "");
   lua_newtable(lua);
   lua_getfield(lua, globals, "string");
@@ -235,14 +245,7 @@ void protect_shared_metatables(lua_State* lua, int globals) {
   lua_getfield(lua, globals, "string");
   show_index_only(lua);
   lua_setmetatable(lua, -2);
-
-  lua_pushlightuserdata(lua, nullptr);
-  lua_newtable(lua);
-  set_function(lua, "__tostring", describe_null);
-  lua_pushboolean(lua, 0);
-  lua_setfield(lua, -2, "__metatable");
-  lua_setmetatable(lua, -2);
-  lua_pop(lua, 2);
+  lua_pop(lua, 1);
 }
 
 // Makes a frozen view of `globals` the environment of everything that is compiled from now on.
@@ -282,7 +285,7 @@ void open_sandbox(lua_State* lua) {
   lua_setfield(lua, globals, "struct");
   guard_raw_access(lua);
   freeze_libraries(lua);
-  protect_shared_metatables(lua, globals);
+  protect_string_metatable(lua, globals);
   install_globals(lua, globals);
   lua_pop(lua, 1);
 }

@@ -1,11 +1,21 @@
 #include "scripting/lua/stack.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 
 #include "scripting/lua/vm.h"
 
 namespace redwing::lua {
+
+std::string describe(lua_State* lua, int index) {
+  if (lua_isstring(lua, index) != 0) return lua_tostring(lua, index);
+  if (lua_isboolean(lua, index)) return lua_toboolean(lua, index) != 0 ? "true" : "false";
+  if (lua_isnil(lua, index)) return "nil";
+  char text[48];
+  std::snprintf(text, sizeof text, "%s: %p", luaL_typename(lua, index), lua_topointer(lua, index));
+  return text;
+}
 
 void raise(lua_State* lua, std::string_view message) {
   lua_settop(lua, 0);

@@ -54,6 +54,9 @@ inline constexpr std::string_view kHexDigits = "0123456789abcdef";
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
+// What tostring gives for a value without __tostring, up to any zero byte.
+std::string describe(lua_State* lua, int index);
+
 // Raises `message`, prefixed with the place in the script that made the call.
 [[noreturn]] void raise(lua_State* lua, std::string_view message);
 

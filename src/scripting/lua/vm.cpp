@@ -134,11 +134,8 @@ Failure Vm::take_failure() {
     failure.message = lua_isstring(lua_, -1) ? lua_tostring(lua_, -1) : "ERR unknown error";
     push_raw_field(lua_, error, kErrorIsCounted);
     failure.is_counted = lua_toboolean(lua_, -1) != 0;
-  } else if (lua_isboolean(lua_, error)) {
-    failure.message = lua_toboolean(lua_, error) != 0 ? "ERR true" : "ERR false";
   } else {
-    failure.message = "ERR ";
-    failure.message += lua_isstring(lua_, error) ? lua_tostring(lua_, error) : luaL_typename(lua_, error);
+    failure.message = "ERR " + describe(lua_, error);
   }
   return failure;
 }

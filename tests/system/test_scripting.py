@@ -1,0 +1,143 @@
+"""What needs a real server: long scripts, and the bounds on memory and on the stack."""
+
+import pytest
+
+from tests.harness.resp import ReplyError
+from tests.harness.server import wait_until
+
+ENDLESS = (
+    "while true do end",
+    "while true do pcall(function() while true do end end) end",
+    "while true do xpcall(function() while true do end end, function() while true do end end) end",
+    "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
+    "while true do redis.pcall('GET', 'k') end",
+    "local function again() return again() end return again()",
+    "table.sort({1, 2, 3}, function() while true do end end)",
+)
+GREEDY = (
+    "local t = {} for i = 1, 1e12 do t[i] = i end",
+    "local t = {} for i = 1, 1e12 do t = {t} end",
+    "local t = {} for i = 1, 1e12 do t['key' .. i] = true end",
+    "local s = 'x' while true do s = s .. s end",
+    "return string.rep('x', 2^30)",
+    "local t = {} while true do pcall(function() t[#t + 1] = string.rep('x', 2^21) .. #t end) end",
+    "local t = {} for i = 1, 1e12 do t[i] = coroutine.create(function() end) end",
+    "local t = {string.rep('x', 1000)} for i = 1, 60 do t = {t, t} end return t",
+    "local t = {string.rep('x', 1000)} for i = 1, 60 do t = {t, t} end return cjson.encode(t)",
+    "local t = {} for i = 1, 100 do t[i] = t end return cmsgpack.pack(t)",
+    "return cjson.decode('[' .. string.rep('{},', 1e6) .. '1]')",
+    "local piece = string.rep(' ', 1000) return load(function() return piece end)",
+)
+RECURSIVE = (
+    "local function f() return 1 + f() end return f()",
+    "local function f() string.gsub('a', 'a', f) end f()",
+    "local function f() coroutine.wrap(f)() end f()",
+    "local function f() table.sort({1, 2}, f) end f()",
+    "local t = setmetatable({}, {__index = function(t, k) return t[k] + 1 end}) return t.x",
+    "return tostring(setmetatable({}, {__tostring = tostring}))",
+    "local t = {table.sort} t[2] = t table.sort(t, table.sort)",
+    "local function f() assert(pcall(f)) end f()",
+    "local t = {} t[1] = t t[2] = t return t",
+    "return cmsgpack.unpack(string.rep('\\145', 1e6))",
+    "local json = cjson.new() json.decode_max_depth(1e9) return json.decode(string.rep('[', 1e6))",
+    "return " + "(" * 100_000,
+)
+
+
+def is_busy(client) -> bool:
+    try:
+        client.call("PING")
+    except ReplyError as error:
+        return str(error).startswith("BUSY ")
+    return False
+
+
+@pytest.fixture
+def start_busy(server, client, cleanup):
+    """Sends a command on a connection of its own, and returns that once `client` gets BUSY."""
+    client.call("CONFIG", "SET", "busy-reply-threshold", 1)
+
+    def start(*command):
+        runner = cleanup.enter_context(server.client())
+        runner.send(*command)
+        wait_until(lambda: is_busy(client))
+        return runner
+
+    return start
+
+
+def test_every_endless_script_can_be_killed(client, start_busy):
+    for script in ENDLESS:
+        runner = start_busy("EVAL", script, 0)
+        with pytest.raises(ReplyError, match=r"^BUSY .* SCRIPT KILL"):
+            client.call("FUNCTION", "KILL")
+        assert client.call("SCRIPT", "KILL") == "OK"
+        with pytest.raises(ReplyError, match=r"^ERR Script killed by user"):
+            runner.read()
+        assert runner.call("EVAL", "return 1", 0) == 1
+
+
+def test_a_busy_function_is_shown_and_killed(client, start_busy):
+    client.call("FUNCTION", "LOAD", "#!lua name=l\nredis.register_function('spin', function() while true do end end)")
+    runner = start_busy("FCALL", "spin", 0, "x")
+    assert client.call("FUNCTION", "STATS")[1][:4] == [b"name", b"spin", b"command", [b"FCALL", b"spin", b"0", b"x"]]
+    with pytest.raises(ReplyError, match=r"^BUSY .* FUNCTION KILL"):
+        client.call("SCRIPT", "KILL")
+    assert client.call("FUNCTION", "KILL") == "OK"
+    with pytest.raises(ReplyError, match=r"^ERR Script killed by user"):
+        runner.read()
+
+
+def test_only_shutdown_ends_a_script_that_has_written(server, client, start_busy):
+    start_busy("EVAL", "redis.call('SET', 'k', 'v') while true do end", 0)
+    with pytest.raises(ReplyError, match=r"^UNKILLABLE "):
+        client.call("SCRIPT", "KILL")
+    client.send("SHUTDOWN", "NOSAVE")
+    assert server.process.wait(60) == 0
+
+
+def test_a_script_that_eats_memory_gets_an_error_and_gives_it_back(client):
+    client.call("CONFIG", "SET", "script-memory-limit", "16mb")
+    for script in GREEDY:
+        with pytest.raises(ReplyError, match="more memory than script-memory-limit"):
+            client.call("EVAL", script, 0)
+        assert int(client.info("memory")["used_memory_lua"]) < 4 << 20, script
+
+
+def test_garbage_does_not_count_against_the_memory_limit(client):
+    client.call("CONFIG", "SET", "script-memory-limit", "16mb")
+    script = "local kept = {} for i = 1, 1e5 do kept[i % 10000] = string.rep('x', 1000) .. i end return #kept"
+    assert client.call("EVAL", script, 0) == 9999
+
+
+def test_endless_recursion_gets_an_error(client):
+    for script in RECURSIVE:
+        with pytest.raises(ReplyError, match=r"stack|nested|syntax levels"):
+            client.call("EVAL", script, 0)
+    assert client.call("EVAL", "return 1", 0) == 1
+
+
+def test_the_cache_drops_the_least_recent_script_but_never_a_loaded_one(client):
+    loaded = client.call("SCRIPT", "LOAD", "return 'loaded'")
+    used, unused = (client.call("EVAL", "return redis.sha1hex(ARGV[1])", 0, f"return {n}") for n in (0, 1))
+    client.pipeline(("EVAL", f"return {n}", 0) for number in range(1, 600) for n in (number, 0))
+    assert client.call("SCRIPT", "EXISTS", loaded, used, unused) == [1, 1, 0]
+    assert client.info("memory")["number_of_cached_scripts"] == "501"
+    assert client.info("stats")["evicted_scripts"] == "101"
+
+
+def test_loaded_scripts_are_bounded(client):
+    client.call("CONFIG", "SET", "script-memory-limit", "4mb")
+    client.call("SCRIPT", "LOAD", "--" + "a" * 600_000)
+    with pytest.raises(ReplyError, match=r"^OOM "):
+        client.call("SCRIPT", "LOAD", "--" + "b" * 600_000)
+    assert client.info("memory")["number_of_cached_scripts"] == "1"
+
+
+def test_function_dumps_move_both_ways(client, start_peer, cleanup):
+    peer = cleanup.enter_context(start_peer("redis").client())
+    for name, source, target in (("ours", client, peer), ("theirs", peer, client)):
+        code = f"#!lua name={name}\nredis.register_function('{name}', function() return '{name * 50}' end)"
+        source.call("FUNCTION", "LOAD", code)
+        assert target.call("FUNCTION", "RESTORE", source.call("FUNCTION", "DUMP"), "FLUSH") == "OK"
+        assert target.call("FCALL", name, 0) == name.encode() * 50
