@@ -1,5 +1,6 @@
 #include "redwing/server/features.h"
 
+#include "redwing/commands/admin.h"
 #include "redwing/commands/bitmaps.h"
 #include "redwing/commands/core.h"
 #include "redwing/commands/hashes.h"
@@ -17,6 +18,9 @@
 namespace redwing {
 
 void add_features(Engine& engine) {
+  add_info_commands(engine);
+  add_config_commands(engine);
+  add_table_commands(engine);
   add_connection_commands(engine);
   add_database_commands(engine);
   add_key_commands(engine);
