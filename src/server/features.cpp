@@ -4,16 +4,16 @@
 #include "redwing/commands/bitmaps.h"
 #include "redwing/commands/core.h"
 #include "redwing/commands/hashes.h"
-#include "redwing/commands/sets.h"
 #include "redwing/commands/hyperloglog.h"
 #include "redwing/commands/list.h"
+#include "redwing/commands/sets.h"
 #include "redwing/commands/sort.h"
 #include "redwing/commands/sorted_set.h"
 #include "redwing/commands/stream.h"
 #include "redwing/commands/strings.h"
-#include "redwing/scripting/scripting.h"
 #include "redwing/modules/bloom/module.h"
 #include "redwing/persistence/features.h"
+#include "redwing/scripting/scripting.h"
 
 namespace redwing {
 

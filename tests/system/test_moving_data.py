@@ -44,7 +44,9 @@ def test_a_type_that_we_lack_is_refused_by_name(program, tmp_path):
     assert '"arr:' in output
 
 
-@pytest.mark.parametrize("fixture", sorted(path for path in FILES.glob("redwing-*") if path.is_dir()), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "fixture", sorted(path for path in FILES.glob("redwing-*") if path.is_dir()), ids=lambda path: path.name
+)
 @pytest.mark.parametrize("removed", ["dump.rdb", "appendonlydir", None])
 def test_a_folder_from_each_release_opens(start_server, tmp_path, fixture, removed):
     copy_data(fixture, tmp_path)

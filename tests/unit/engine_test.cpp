@@ -147,7 +147,8 @@ TEST_F(EngineTest, WatchSeesFlushesAndSwapsOnlyOfKeysThatExist) {
 TEST_F(EngineTest, FlushingGivesAllMemoryBack) {
   advance(0);
   const size_t used_before = memory::used();
-  for (int i = 0; i < 20'000; ++i) run(concat({"SET k", i, " ", std::string(i % 100 == 0 ? 30'000 : 1 + i % 300, 'v')}));
+  for (int i = 0; i < 20'000; ++i)
+    run(concat({"SET k", i, " ", std::string(i % 100 == 0 ? 30'000 : 1 + i % 300, 'v')}));
   run("FLUSHALL");
   advance(0);
   EXPECT_EQ(memory::used(), used_before);

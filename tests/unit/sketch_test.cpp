@@ -6,6 +6,7 @@
 
 #include "modules/bloom/formats.h"
 #include "redwing/base/murmur.h"
+#include "redwing/base/numbers.h"
 #include "redwing/base/random.h"
 #include "redwing/types/rdb_codec.h"
 #include "types/hyperloglog/dense.h"

@@ -17,7 +17,8 @@ class SocketTest : public testing::Test {
     ASSERT_NE(mkdtemp(folder_.data()), nullptr);
     const std::string program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../redwing-server";
     const std::string socket = folder_ + "/socket";
-    const char* words[] = {program.c_str(), "--port", "0", "--unixsocket", socket.c_str(), "--dir", folder_.c_str(), "--loglevel", "nothing", nullptr};
+    const char* words[] = {program.c_str(), "--port",        "0",          "--unixsocket", socket.c_str(),
+                           "--dir",         folder_.c_str(), "--loglevel", "nothing",      nullptr};
     ASSERT_EQ(posix_spawn(&pid_, program.c_str(), nullptr, nullptr, const_cast<char**>(words), environ), 0);
     for (int tries = 0; tries < 3000; ++tries, usleep(10'000)) {
       context_.reset(redisConnectUnix(socket.c_str()));

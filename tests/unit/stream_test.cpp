@@ -279,8 +279,9 @@ TEST(StreamCommands, JournalStatesEffects) {
   EXPECT_EQ(server.journal(), "");
   server.engine.settings().find("stream-idmp-maxsize")->parse("7");
   server.run("XADD t IDMP p m MAXLEN 0 * f v");
-  EXPECT_EQ(server.journal(),
-            "XADD t 5000-0 f v\nXCFGSET t IDMP-DURATION 100 IDMP-MAXSIZE 7\nXIDMPRECORD t p m 5000-0\nXTRIM t MAXLEN 0\n");
+  EXPECT_EQ(
+      server.journal(),
+      "XADD t 5000-0 f v\nXCFGSET t IDMP-DURATION 100 IDMP-MAXSIZE 7\nXIDMPRECORD t p m 5000-0\nXTRIM t MAXLEN 0\n");
 }
 
 TEST(StreamCommands, ReplayTakesWhatRedisLogs) {

@@ -195,7 +195,8 @@ TEST(Memory, BlocksKeepTheirContentsAndAreCounted) {
     block = static_cast<char*>(memory::reallocate(block, size));
     ASSERT_TRUE(Bytes(block, std::min(size, contents.size())) == Bytes(contents).substr(0, size));
     ASSERT_GE(memory::capacity(block), size);
-    ASSERT_EQ(reinterpret_cast<uintptr_t>(block) % std::min<size_t>(size & -size, size > memory::kMaxSlabBytes ? 16 : 64), 0);
+    ASSERT_EQ(
+        reinterpret_cast<uintptr_t>(block) % std::min<size_t>(size & -size, size > memory::kMaxSlabBytes ? 16 : 64), 0);
     copy_bytes(block, contents.assign(size, static_cast<char>(step)));
   }
   for (const auto& [block, contents] : blocks) memory::release(block);

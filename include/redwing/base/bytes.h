@@ -30,6 +30,7 @@ void store(void* at, T value) {
 #pragma GCC diagnostic ignored "-Wstringop-overflow"
 #pragma GCC diagnostic ignored "-Wstringop-overread"
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wrestrict"
 #endif
 
 // Copies `from` to `out` and returns the end. Most keys and values are short, and a call costs more than their copy.

@@ -59,7 +59,9 @@ def encoding(wild):
 
 
 def field_offset(wild):
-    return wild.pick(bit(wild), bit(wild), f"#{wild.between(0, 2100)}") if wild.chance(0.97) else wild.pick(-1, "#", "#x")
+    return (
+        wild.pick(bit(wild), bit(wild), f"#{wild.between(0, 2100)}") if wild.chance(0.97) else wild.pick(-1, "#", "#x")
+    )
 
 
 def operand(wild):
