@@ -7,6 +7,7 @@ target_include_directories(redwing-tests PRIVATE . ../src)
 target_link_libraries(redwing-tests PRIVATE redwing GTest::gtest_main PkgConfig::HIREDIS)
 # Optimising test code costs more time than running it.
 target_compile_options(redwing-tests PRIVATE -Og)
+set_property(TARGET redwing-tests PROPERTY RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(redwing-tests redwing-server)
 add_test(NAME unit COMMAND redwing-tests WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
