@@ -15,6 +15,13 @@ void Journal::detach(JournalSink& sink) {
   std::erase(sinks_, &sink);
 }
 
+bool Journal::wants_messages() const {
+  for (const JournalSink* sink : sinks_) {
+    if (sink->wants_messages()) return true;
+  }
+  return false;
+}
+
 void Journal::append_count(size_t words) {
   pending_.commit(Reply::write_header(pending_.reserve(Reply::kBulkOverhead), '*', words));
 }

@@ -24,10 +24,11 @@ enum class GateId : uint8_t {
   stale,
   loading,
   busy,
+  monitor,
   pause,
   transaction,
 };
-inline constexpr unsigned kGateCount = 13;
+inline constexpr unsigned kGateCount = static_cast<unsigned>(GateId::transaction) + 1;
 
 using GateSet = uint32_t;
 constexpr GateSet gate_bit(GateId gate) { return GateSet{1} << static_cast<unsigned>(gate); }

@@ -12,6 +12,8 @@ class JournalSink {
   virtual ~JournalSink() = default;
   // Whole commands, and whole transactions.
   virtual void write_journal(Bytes records) = 0;
+  // False if it has no use for PUBLISH, which is recorded only while some sink has.
+  virtual bool wants_messages() const { return true; }
 };
 
 // Every change once, as RESP commands, for the log and for replicas. It collects nothing while it has no sink.
@@ -21,6 +23,7 @@ class Journal final : public RemovalRecorder {
   void attach(JournalSink& sink);
   void detach(JournalSink& sink);
   bool is_active() const { return !sinks_.empty() && !is_suspended; }
+  bool wants_messages() const;
 
   // `db` may be kAnyDatabase.
   static constexpr int kAnyDatabase = -1;

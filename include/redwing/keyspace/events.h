@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "redwing/base/bytes.h"
 
 namespace redwing {
@@ -35,6 +37,13 @@ class KeyListener {
   virtual void key_event(Database& /*db*/, Bytes /*key*/, EventClass /*event_class*/, Bytes /*event*/) {}
   // Every key of `db` is about to go, or to be replaced by those of `replacement`.
   virtual void database_replaced(Database& /*db*/, Database* /*replacement*/) {}
+};
+
+// Learns which fields of a hash an event was about, right after the KeyListeners have heard of that event.
+class FieldListener {
+ public:
+  virtual ~FieldListener() = default;
+  virtual void field_event(Database& db, Bytes key, Bytes event, std::span<const Bytes> fields) = 0;
 };
 
 }  // namespace redwing

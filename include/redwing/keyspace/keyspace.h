@@ -123,6 +123,8 @@ class Keyspace {
   ExpiryMode expiry_mode = ExpiryMode::remove;
   // Cleared while a client with NO-TOUCH runs.
   bool records_access = true;
+  // Null unless somebody wants to know.
+  FieldListener* field_listener = nullptr;
   AccessMeter access;
   Kinds kinds;
   KeyspaceStats stats;

@@ -80,6 +80,7 @@ class AppendLog final : private JournalSink {
 
  private:
   void write_journal(Bytes records) override;
+  bool wants_messages() const override { return false; }
   Worker::Job sync_job() const;
   void synced(uint64_t offset, const std::string& error);
   void review();
