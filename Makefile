@@ -6,13 +6,14 @@ SERVER := build/release/redwing-server
 VENV := build/venv
 PYTHON := $(VENV)/bin/python
 SENT_COMMANDS := build/release/sent-commands.txt
+NODE_MODULES := tests/clients/node/node_modules/.package-lock.json
 CXX_FILES = $(shell find include src tests -name node_modules -prune -o \( -name '*.cpp' -o -name '*.h' \) -print)
 SHELL_FILES = $(shell grep -rIlE '^.!/.*[/ ](ba)?sh$$' . --exclude='*.md' --exclude='*.py' \
                 $(addprefix --exclude-dir=,.git build data node_modules target))
-CHECKS := check-format check-scripts check-differential check-peers check-sanitize check-tidy
+CHECKS := check-format check-scripts check-differential check-peers check-clients check-sanitize check-tidy
 
 .NOTPARALLEL:
-.PHONY: all run test test-unit test-system check $(CHECKS) bench format clean packages
+.PHONY: all run test test-unit test-system check $(CHECKS) clients bench format clean packages
 
 all: build/release/build.ninja
 	cmake --build --preset release --target redwing-server
@@ -51,6 +52,16 @@ check-peers: all $(VENV)/ready
 	cmake --build --preset release --target redwing-load
 	$(PYTHON) -m pytest -m peers
 
+clients: all $(VENV)/ready $(NODE_MODULES)
+	@$(INSTALL) maven openjdk-17-jdk-headless prometheus-redis-exporter
+	$(PYTHON) -m pytest tests/clients $(ARGS)
+
+check-clients: clients
+	@$(INSTALL) checkstyle
+	checkstyle -c tests/checkstyle.xml $(shell find docs tests -name '*.java')
+	cd tests/clients/node && node_modules/.bin/oxlint --deny-warnings --deny suspicious *.js
+	cd tests/clients/go && go vet . && gofmt -d .
+
 check-sanitize: build/sanitize/build.ninja $(VENV)/ready
 	cmake --build --preset sanitize --target redwing-tests
 	cd tests && ../build/sanitize/redwing-tests --gtest_brief=1
@@ -85,6 +96,9 @@ $(VENV)/ready: tests/requirements.txt
 	python3 -m venv $(VENV)
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
 	touch $@
+
+$(NODE_MODULES): tests/clients/node/package-lock.json
+	cd $(<D) && npm ci --ignore-scripts --no-audit --no-fund
 
 $(SENT_COMMANDS):
 	$(MAKE) test-system ARGS=

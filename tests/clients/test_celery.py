@@ -7,8 +7,15 @@ from celery.contrib.testing.worker import start_worker
 def test_tasks_run_and_return_their_results(server):
     url = f"redis://127.0.0.1:{server.port}"
     with Celery(broker=url, backend=url) as app:
-        double = app.task(lambda number: 2 * number, name="double")
-        total = app.task(lambda numbers: sum(numbers), name="total")
+
+        @app.task
+        def double(number):
+            return 2 * number
+
+        @app.task
+        def total(numbers):
+            return sum(numbers)
+
         with start_worker(app, perform_ping_check=False):
             assert double.delay(21).get(timeout=30) == 42
             assert chord(double.s(number) for number in range(4))(total.s()).get(timeout=30) == 12

@@ -4,7 +4,7 @@ import pytest
 
 
 def test_spring_jedis_and_redisson(server, run_suite):
-    run_suite(server, "java", "mvn", "--batch-mode", "--quiet", "test", "-Dtest=SpringTest,JedisTest,RedissonTest")
+    run_suite(server, "java", "mvn", "--batch-mode", "--quiet", "test")
 
 
 @pytest.mark.parametrize("library", ["bullmq", "ioredis", "node-redis"])
@@ -13,4 +13,4 @@ def test_node(server, run_suite, library):
 
 
 def test_go_redis(server, run_suite):
-    run_suite(server, "go", "go", "test", "-count=1", "-timeout=60s", "client_test.go")
+    run_suite(server, "go", "go", "test", "-count=1", "-timeout=60s", ".")

@@ -41,7 +41,7 @@ def test_cli_memkeys(cli):
 
 
 def test_cli_stat(cli, cleanup):
-    stat = cleanup.enter_context(subprocess.Popen([*cli, "--stat"], stdout=subprocess.PIPE, text=True))
+    stat = cleanup.enter_context(subprocess.Popen(["stdbuf", "-oL", *cli, "--stat"], stdout=subprocess.PIPE, text=True))
     cleanup.callback(stat.kill)
     _, titles, row = (stat.stdout.readline() for _ in range(3))
     assert titles.split()[:4] == ["keys", "mem", "clients", "blocked"]

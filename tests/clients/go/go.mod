@@ -1,6 +1,6 @@
 module clients
 
-go 1.26.8
+go 1.26.0
 
 require github.com/redis/go-redis/v9 v9.24.0
 
