@@ -87,7 +87,11 @@ constexpr bool same_word(Bytes a, Bytes b) {
 inline constexpr size_t kCacheLineBytes = 64;
 
 // A hint only: any address may be given.
-inline void prefetch(const void* at) { __builtin_prefetch(at); }
+inline void prefetch(const void* at) {
+  __builtin_prefetch(at);
+  // GCC takes a function that only prefetches for one without effect, and drops the calls to it.
+  asm volatile("");
+}
 
 inline void prefetch(const void* at, size_t size) {
   const char* first = static_cast<const char*>(at);
