@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "redwing/base/version.h"
+#include "redwing/commands/acl.h"
 #include "redwing/commands/core.h"
 #include "redwing/engine/engine.h"
 
@@ -69,12 +70,21 @@ void hello(Call& call) {
   if (!args.done()) protocol = args.next_int("ERR Protocol version is not an integer or out of range");
   if (protocol != 2 && protocol != 3) fail("NOPROTO unsupported protocol version");
   std::optional<Bytes> name;
+  Args credentials;
   while (!args.done()) {
-    if (args.accept("SETNAME", 1)) {
+    if (args.accept("AUTH", 2)) {
+      credentials = args.take(2);
+    } else if (args.accept("SETNAME", 1)) {
       check_client_name(name.emplace(args.next()));
     } else {
       fail({"ERR Syntax error in HELLO option '", excerpt(args.next()), "'"});
     }
+  }
+  if (!credentials.empty()) acl::log_in(call, credentials[0], credentials[1]);
+  if (call.client.has_gate(GateId::authentication)) {
+    fail(
+        "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> "
+        "<pass> option can be used to authenticate the client and select the RESP protocol version at the same time");
   }
   if (name) call.client.name = *name;
   call.reply.set_protocol(static_cast<int>(protocol));

@@ -1,4 +1,5 @@
 #include "redwing/commands/sort.h"
+#include "redwing/commands/acl.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -44,6 +45,12 @@ class Pattern {
   std::string scratch_;
 };
 
+// A pattern can name any key.
+void require_all_keys(const Call& call, Bytes option) {
+  if (!acl::may_read_any_key(call))
+    fail({"ERR ", option, " option of SORT denied due to insufficient ACL permissions."});
+}
+
 struct SortOptions {
   explicit SortOptions(const Call& call) {
     for (ArgReader args = call.args_from(2); !args.done();) {
@@ -58,7 +65,9 @@ struct SortOptions {
         destination = args.next();
       } else if (args.accept("BY", 1)) {
         keeps_order |= !by.emplace(args.next()).has_star();
+        if (by->has_star()) require_all_keys(call, "BY");
       } else if (args.accept("GET", 1)) {
+        require_all_keys(call, "GET");
         gets.emplace_back(args.next());
       } else {
         fail(kSyntaxError);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "redwing/base/log.h"
+#include "redwing/commands/acl.h"
 #include "redwing/engine/host.h"
 #include "redwing/engine/settings.h"
 #include "scripting/conversion.h"
@@ -149,13 +150,7 @@ bool Runner::invoke_unjournalled(Call& call) {
 }
 
 bool Runner::user_may_run(const Command& command, Args words) {
-  Call call(engine_, active_->call.client, command, words, command_reply_, Call::Origin::script);
-  try {
-    engine_.admit(call, gate_bit(GateId::acl));
-  } catch (const CommandError&) {
-    return false;
-  }
-  return true;
+  return acl::may_run(active_->call.client, command, words);
 }
 
 int64_t Runner::elapsed_ms() const {

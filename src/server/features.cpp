@@ -1,5 +1,6 @@
 #include "redwing/server/features.h"
 
+#include "redwing/commands/acl.h"
 #include "redwing/commands/admin.h"
 #include "redwing/commands/bitmaps.h"
 #include "redwing/commands/core.h"
@@ -14,6 +15,7 @@
 #include "redwing/modules/bloom/module.h"
 #include "redwing/persistence/features.h"
 #include "redwing/scripting/scripting.h"
+#include "redwing/tls/contexts.h"
 
 namespace redwing {
 
@@ -21,6 +23,8 @@ void add_features(Engine& engine) {
   add_info_commands(engine);
   add_config_commands(engine);
   add_table_commands(engine);
+  add_access_control(engine);
+  tls::add_settings(engine);
   add_connection_commands(engine);
   add_database_commands(engine);
   add_key_commands(engine);

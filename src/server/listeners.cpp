@@ -18,8 +18,9 @@ namespace {
 
 constexpr Bytes kProtectedModeError =
     "DENIED Redwing is running in protected mode: no password is set, so it accepts only local connections. To connect "
-    "from elsewhere, start it with '--requirepass <password>', or with '--protected-mode no' if no stranger can reach "
-    "it.";
+    "from elsewhere, add the line 'requirepass <password>' to its config file, or start it with '--requirepass "
+    "<password>'; in the container image, set REDWING_PASSWORD or REDWING_PASSWORD_FILE. If no stranger can reach it, "
+    "you can add the line 'protected-mode no' instead; in the image, set REDWING_ALLOW_EMPTY_PASSWORD=yes.";
 
 void raise_descriptor_limit() {
   rlimit limit{};

@@ -33,7 +33,8 @@ void use_identity(SSL_CTX* context, const Identity& identity, const std::string&
 void trust_authorities(SSL_CTX* context, const Options& options, Bytes needed_by) {
   const std::string& file = options.authority_file;
   const std::string& folder = options.authority_folder;
-  if (file.empty() && folder.empty()) throw SettingError(concat({needed_by, " needs tls-ca-cert-file or tls-ca-cert-dir"}));
+  if (file.empty() && folder.empty())
+    throw SettingError(concat({needed_by, " needs tls-ca-cert-file or tls-ca-cert-dir"}));
   if (!file.empty()) require(SSL_CTX_load_verify_file(context, file.c_str()) == 1, "tls-ca-cert-file", file);
   if (!folder.empty()) require(SSL_CTX_load_verify_dir(context, folder.c_str()) == 1, "tls-ca-cert-dir", folder);
 }

@@ -14,7 +14,6 @@ struct Identity {
   std::string certificate_file;
   std::string key_file;
   std::string key_password;
-
 };
 
 struct Options {
