@@ -1,9 +1,8 @@
-#include <algorithm>
-
 #include "redwing/base/version.h"
 #include "redwing/commands/acl.h"
 #include "redwing/commands/core.h"
 #include "redwing/engine/engine.h"
+#include "redwing/engine/module.h"
 
 namespace redwing {
 namespace {
@@ -61,7 +60,7 @@ void describe_server(Call& call) {
   reply.bulk("role");
   reply.bulk(call.engine.is_replica ? "replica" : "master");
   reply.bulk("modules");
-  reply.array(0);
+  list_modules(call);
 }
 
 void hello(Call& call) {
@@ -145,12 +144,6 @@ constexpr CommandRow kServerRows[] = {
 };
 
 }  // namespace
-
-void check_client_name(Bytes name) {
-  if (std::any_of(name.begin(), name.end(), [](char c) { return c < '!' || c > '~'; })) {
-    fail("ERR Client names cannot contain spaces, newlines or special characters.");
-  }
-}
 
 void add_connection_commands(Engine& engine) {
   add_commands(engine, kConnectionGroup, kConnectionRows);

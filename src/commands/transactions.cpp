@@ -1,3 +1,5 @@
+#include "commands/transactions.h"
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -243,6 +245,11 @@ constexpr CommandRow kRows[] = {
 };
 
 }  // namespace
+
+WatchStatus watch_status(const Client& client) {
+  const auto* transaction = client.find_state<Transaction>();
+  return transaction == nullptr ? WatchStatus{} : WatchStatus{transaction->watched.size(), transaction->is_spoiled};
+}
 
 void add_transactions(Engine& engine) {
   engine.add<Transactions>(engine);

@@ -52,18 +52,6 @@ class Modules final : public Service {
   std::vector<std::string> notices_;
 };
 
-void module_list(Call& call) {
-  const std::vector<Module>& modules = call.engine.get<Modules>().all;
-  call.reply.array(modules.size());
-  for (const Module& module : modules) {
-    call.reply.map(4);
-    for (const Bytes word : {Bytes("name"), module.name, Bytes("ver")}) call.reply.bulk(word);
-    call.reply.integer(module.version);
-    for (const Bytes word : {"path", "", "args"}) call.reply.bulk(word);
-    call.reply.array(0);
-  }
-}
-
 void module_load(Call& call) {
   if (call.engine.get<Modules>().for_path(call.args[2]) == nullptr) fail({"ERR ", refusal(call.args[2])});
   if (call.args.size() > 3) fail("ERR a built-in module takes no arguments: use CONFIG SET");
@@ -83,7 +71,7 @@ constexpr CommandFlags kLoadFlags = kAdmin | kNoScript | kNoAsyncLoading;
 constexpr CommandRow kRows[] = {
     {"module", nullptr, -2, 0, {}, "",
      "Shows the built-in modules."},
-    {"module|list", module_list, 2, kAdmin | kNoScript, {}, "",
+    {"module|list", list_modules, 2, kAdmin | kNoScript, {}, "",
      "Lists the built-in modules."},
     {"module|load", module_load, -3, kLoadFlags, {}, "path [arg...]",
      "Accepts the file name of a built-in module, and refuses any other."},
@@ -95,6 +83,18 @@ constexpr CommandRow kRows[] = {
 // clang-format on
 
 }  // namespace
+
+void list_modules(Call& call) {
+  const std::vector<Module>& modules = call.engine.get<Modules>().all;
+  call.reply.array(modules.size());
+  for (const Module& module : modules) {
+    call.reply.map(4);
+    for (const Bytes word : {Bytes("name"), module.name, Bytes("ver")}) call.reply.bulk(word);
+    call.reply.integer(module.version);
+    for (const Bytes word : {"path", "", "args"}) call.reply.bulk(word);
+    call.reply.array(0);
+  }
+}
 
 void add_modules(Engine& engine, std::initializer_list<Module> modules) {
   Modules& service = engine.add<Modules>(modules);

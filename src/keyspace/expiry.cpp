@@ -38,7 +38,9 @@ void Keyspace::drop(Database& db, const Hashed& key, EventClass reason) {
 
 void Keyspace::expire_members(Database& db, const Hashed& key, size_t limit) {
   WriteGuard guard(db, key, db.keys().entries.find(key));
-  if (const HashView hash(guard, now_ms_); hash.stored_size() > limit && hash.has_wholly_expired()) {
+  const HashView hash(guard, now_ms_);
+  // The short cut would leave the fields unnamed.
+  if (field_listener == nullptr && hash.stored_size() > limit && hash.has_wholly_expired()) {
     stats.expired_members += hash.stored_size();
     guard.assign_space(Type::hash, 0);
     recorder_.key_removed(db.index(), key.bytes);
@@ -50,6 +52,8 @@ void Keyspace::expire_members(Database& db, const Hashed& key, size_t limit) {
   stats.expired_members += removed.size();
   recorder_.members_removed(db.index(), key.bytes, removed);
   guard.changed(EventClass::hash, "hexpired", 0);
+  if (field_listener == nullptr) return;
+  field_listener->field_event(db, key.bytes, "hexpired", std::vector<Bytes>(removed.begin(), removed.end()));
 }
 
 void Keyspace::evict(Database& db, const char* entry) {

@@ -3,13 +3,10 @@
 #include <list>
 #include <unordered_map>
 
+#include "redwing/base/bytes_hash.h"
 #include "scripting/runner.h"
 
 namespace redwing::scripting {
-
-struct BytesHash {
-  size_t operator()(Bytes bytes) const { return hash_bytes(bytes); }
-};
 
 // The compiled scripts of EVAL and SCRIPT LOAD, and their interpreter.
 //

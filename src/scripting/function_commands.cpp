@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "redwing/commands/subcommand.h"
 #include "redwing/scripting/scripting.h"
 #include "redwing/types/dump_payload.h"
 #include "scripting/commands.h"
@@ -24,8 +25,7 @@ FunctionStore::Patience patience_for(const Call& call) {
 void note_change(const Call& call) { ++call.keyspace().changes; }
 
 void expect_at_most(const Call& call, size_t words) {
-  if (call.args.size() <= words) return;
-  fail({"ERR unknown subcommand or wrong number of arguments for '", call.args[1], "'. Try FUNCTION HELP."});
+  if (call.args.size() > words) fail_subcommand_syntax(call);
 }
 
 void fcall(Call& call) {

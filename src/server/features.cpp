@@ -3,10 +3,12 @@
 #include "redwing/commands/acl.h"
 #include "redwing/commands/admin.h"
 #include "redwing/commands/bitmaps.h"
+#include "redwing/commands/clients.h"
 #include "redwing/commands/core.h"
 #include "redwing/commands/hashes.h"
 #include "redwing/commands/hyperloglog.h"
 #include "redwing/commands/list.h"
+#include "redwing/commands/pubsub.h"
 #include "redwing/commands/sets.h"
 #include "redwing/commands/sort.h"
 #include "redwing/commands/sorted_set.h"
@@ -30,6 +32,8 @@ void add_features(Engine& engine) {
   add_key_commands(engine);
   add_expiry_commands(engine);
   add_transactions(engine);
+  add_pubsub(engine);
+  add_client_commands(engine);
   add_string_commands(engine);
   add_bitmap_commands(engine);
   add_hash_commands(engine);

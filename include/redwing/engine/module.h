@@ -6,6 +6,7 @@
 
 namespace redwing {
 
+class Call;
 class Engine;
 
 // What Redis loads from a shared library is built in here.
@@ -21,5 +22,8 @@ struct Module {
 
 // Installs the modules, and adds MODULE and the `loadmodule` setting.
 void add_modules(Engine& engine, std::initializer_list<Module> modules);
+
+// The reply of MODULE LIST, which HELLO repeats.
+void list_modules(Call& call);
 
 }  // namespace redwing

@@ -4,6 +4,14 @@
 
 namespace redwing {
 
+void publish_fields(const Call& call, Bytes event, const NamedFields& fields) {
+  FieldListener* listener = call.keyspace().field_listener;
+  if (listener == nullptr) return;
+  std::vector<Bytes> names;
+  for (size_t i = 0; i < fields.words.size(); i += fields.step) names.push_back(fields.words[i]);
+  listener->field_event(call.db, call.args[1], event, names);
+}
+
 bool remove_expired(const Call& call, WriteGuard& hash, const NamedFields& fields) {
   std::vector<std::string> removed;
   fields.for_each(hash, [&](size_t i) {
@@ -14,6 +22,7 @@ bool remove_expired(const Call& call, WriteGuard& hash, const NamedFields& field
   call.keyspace().stats.expired_members += removed.size();
   call.engine.journal.members_removed(call.db.index(), hash.key(), removed);
   hash.changed(EventClass::hash, "hexpired", 0);
+  publish_fields(call, "hexpired", {std::vector<Bytes>(removed.begin(), removed.end())});
   return true;
 }
 

@@ -30,6 +30,40 @@ struct NamedFields {
   }
 };
 
+// Tells the keyspace's FieldListener, if it has one.
+void publish_fields(const Call& call, Bytes event, const NamedFields& fields);
+
+// WriteGuard::changed for an event about some fields, which notifications can name.
+inline void fields_changed(const Call& call, WriteGuard& hash, Bytes event, const NamedFields& fields) {
+  hash.changed(EventClass::hash, event, fields.count());
+  if (call.keyspace().field_listener != nullptr) [[unlikely]]
+    publish_fields(call, event, fields);
+}
+
+// Takes fields out of a hash, and then reports those that were there.
+class FieldRemoval {
+ public:
+  FieldRemoval(const Call& call, WriteGuard& hash) : call_(call), hash_(hash) {}
+
+  void remove(Bytes name) {
+    if (!HashEditor(hash_).remove(name)) return;
+    ++count_;
+    if (call_.keyspace().field_listener != nullptr) names_.push_back(name);
+  }
+
+  size_t report() {
+    if (count_ > 0) hash_.changed(EventClass::hash, "hdel", count_);
+    if (!names_.empty()) publish_fields(call_, "hdel", {names_});
+    return count_;
+  }
+
+ private:
+  const Call& call_;
+  WriteGuard& hash_;
+  size_t count_ = 0;
+  std::vector<Bytes> names_;
+};
+
 // True if any of them had expired.
 bool remove_expired(const Call& call, WriteGuard& hash, const NamedFields& fields);
 

@@ -42,7 +42,7 @@ class DeadlineChange {
   void report() {
     if (changed_.empty()) return;
     const bool persists = deadline_ms_ == kNever;
-    hash_.changed(EventClass::hash, deletes_ ? "hdel" : persists ? "hpersist" : "hexpire", changed_.size());
+    fields_changed(call_, hash_, deletes_ ? "hdel" : persists ? "hpersist" : "hexpire", {changed_});
     if (!call_.is_journalled()) return;
     if (persists) return journal_with_fields(call_, {"HPERSIST", hash_.key()}, {changed_});
     if (!deletes_) return journal_with_fields(call_, {"HPEXPIREAT", hash_.key(), NumberText(deadline_ms_)}, {changed_});
@@ -107,13 +107,13 @@ void hgetdel(Call& call) {
   expect_hash(call);
   const NamedFields fields = parse_field_list(call);
   edit_hash(call, fields, [&](WriteGuard& hash) {
-    size_t removed = 0;
+    FieldRemoval removal(call, hash);
     call.reply.array(fields.count());
     fields.for_each(hash, [&](size_t i) {
       reply_with_value(call.reply, HashView(hash).find(fields.words[i]));
-      removed += HashEditor(hash).remove(fields.words[i]) ? 1 : 0;
+      removal.remove(fields.words[i]);
     });
-    if (removed > 0) hash.changed(EventClass::hash, "hdel", removed);
+    removal.report();
   });
 }
 
@@ -149,13 +149,14 @@ void hsetex(Call& call) {
   edit_hash(call, fields, [&](WriteGuard& hash) {
     if (!meets_condition(hash, options)) return call.reply.integer(0);
     put_fields(hash, fields.words, deletes ? HashEditor::kSameDeadline : deadline_ms);
-    hash.changed(EventClass::hash, "hset", fields.count());
+    fields_changed(call, hash, "hset", fields);
     if (deletes) {
       DeadlineChange change(call, hash, deadline_ms);
       fields.for_each(hash, [&](size_t i) { change.apply(fields.words[i], kNever); });
       change.report();
     } else if (has_deadline) {
       hash.changed(EventClass::hash, "hexpire", 0);
+      publish_fields(call, "hexpire", fields);
       if (call.is_journalled())
         journal_with_fields(call, {"HSETEX", hash.key(), "PXAT", NumberText(deadline_ms)}, fields);
     }

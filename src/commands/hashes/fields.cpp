@@ -17,7 +17,7 @@ size_t set_pairs(Call& call) {
   size_t added = 0;
   edit_hash(call, fields, [&](WriteGuard& hash) {
     added = put_fields(hash, fields.words, kNever);
-    hash.changed(EventClass::hash, "hset", fields.count());
+    fields_changed(call, hash, "hset", fields);
   });
   return added;
 }
@@ -40,7 +40,7 @@ void hsetnx(Call& call) {
     call.reply.integer(field ? 0 : 1);
     if (field) return;
     HashEditor(hash).put({call.args[2], call.args[3]});
-    hash.changed(EventClass::hash, "hset");
+    fields_changed(call, hash, "hset", {call.args.subspan(2, 1)});
   });
 }
 
@@ -50,7 +50,7 @@ void hincrby(Call& call) {
     int64_t sum = field ? to_int(field->value, "ERR hash value is not an integer") : 0;
     if (__builtin_add_overflow(sum, increment, &sum)) fail("ERR increment or decrement would overflow");
     HashEditor(hash).put({call.args[2], NumberText(sum), HashEditor::kSameDeadline});
-    hash.changed(EventClass::hash, "hincrby");
+    fields_changed(call, hash, "hincrby", {call.args.subspan(2, 1)});
     call.reply.integer(sum);
   });
 }
@@ -63,7 +63,7 @@ void hincrbyfloat(Call& call) {
     if (!std::isfinite(sum)) fail("ERR increment would produce NaN or Infinity");
     const std::string text = format_long_double(sum);
     HashEditor(hash).put({call.args[2], text, HashEditor::kSameDeadline});
-    hash.changed(EventClass::hash, "hincrbyfloat");
+    fields_changed(call, hash, "hincrbyfloat", {call.args.subspan(2, 1)});
     if (call.is_journalled()) call.journal_as({"HSETEX", hash.key(), "KEEPTTL", "FIELDS", 1, call.args[2], text});
     call.reply.bulk(text);
   });
@@ -72,10 +72,9 @@ void hincrbyfloat(Call& call) {
 void hdel(Call& call) {
   const NamedFields fields = {call.args.subspan(2)};
   edit_hash(call, fields, [&](WriteGuard& hash) {
-    size_t removed = 0;
-    fields.for_each(hash, [&](size_t i) { removed += HashEditor(hash).remove(fields.words[i]) ? 1 : 0; });
-    if (removed > 0) hash.changed(EventClass::hash, "hdel", removed);
-    call.reply.integer(removed);
+    FieldRemoval removal(call, hash);
+    fields.for_each(hash, [&](size_t i) { removal.remove(fields.words[i]); });
+    call.reply.integer(removal.report());
   });
 }
 

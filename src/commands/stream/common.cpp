@@ -67,11 +67,6 @@ std::optional<References> accept_references(ArgReader& reader) {
       {{"KEEPREF", References::keep}, {"DELREF", References::remove}, {"ACKED", References::respect}});
 }
 
-void fail_subcommand_syntax(const Call& call) {
-  fail({"ERR unknown subcommand or wrong number of arguments for '", excerpt(call.args[1], 128), "'. Try ",
-        upper_case(call.command.parent->name), " HELP."});
-}
-
 void fail_no_key_or_group(Bytes key, Bytes group, Bytes suffix) {
   fail({"NOGROUP No such key '", excerpt(key), "' or consumer group '", excerpt(group), "'", suffix});
 }

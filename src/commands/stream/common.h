@@ -29,7 +29,6 @@ StreamId to_range_start(Bytes word);
 StreamId to_range_end(Bytes word);
 std::optional<References> accept_references(ArgReader& reader);
 
-[[noreturn]] void fail_subcommand_syntax(const Call& call);
 // For a missing key or group, and for a missing group alone.
 [[noreturn]] void fail_no_key_or_group(Bytes key, Bytes group, Bytes suffix = {});
 [[noreturn]] void fail_no_group(Bytes key, Bytes group);
