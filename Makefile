@@ -13,7 +13,7 @@ SHELL_FILES = $(shell grep -rIlE '^.!/.*[/ ](ba)?sh$$' . --exclude='*.md' --excl
 CHECKS := check-format check-scripts check-differential check-peers check-clients check-sanitize check-tidy
 
 .NOTPARALLEL:
-.PHONY: all run test test-unit test-system check $(CHECKS) clients bench format clean packages
+.PHONY: all run test test-unit test-system check $(CHECKS) clients bench format reference clean packages
 
 all: build/release/build.ninja
 	cmake --build --preset release --target redwing-server
@@ -80,6 +80,10 @@ format: $(VENV)/ready
 	@$(INSTALL) clang-format-19
 	@clang-format-19 -i $(CXX_FILES)
 	$(VENV)/bin/ruff format --quiet .
+
+reference: all
+	$(SERVER) --reference commands > docs/commands.md
+	$(SERVER) --reference settings > docs/settings.md
 
 # data/ holds what `make run` has stored, so it stays.
 clean:

@@ -9,6 +9,7 @@
 #include "redwing/persistence/features.h"
 #include "redwing/server/config_file.h"
 #include "redwing/server/features.h"
+#include "server/reference.h"
 #include "server/server.h"
 
 namespace redwing {
@@ -17,7 +18,7 @@ namespace {
 void print_help(const Settings& settings) {
   fmt::print(
       "Usage: redwing-server [FILE] [--SETTING VALUE]...\n"
-      "       redwing-server --help | --version\n\n"
+      "       redwing-server --help | --version | --reference commands|settings\n\n"
       "FILE is in the syntax of redis.conf. Flags override it.\n\nSettings, with their defaults:\n");
   for (const auto& setting : settings.all()) {
     if (setting->has_no_effect) continue;
@@ -34,12 +35,19 @@ void add_log_settings(Settings& settings) {
   settings.add_text({"logfile", "", "The file to log to; empty for standard output."}, file).is_fixed = true;
 }
 
+void print_reference(Bytes page, const Engine& engine) {
+  if (page != "commands" && page != "settings") throw std::runtime_error("--reference takes commands or settings");
+  fmt::print("{}", page == "commands" ? command_reference(engine.commands) : settings_reference(engine.settings()));
+}
+
 void run(Args arguments, Engine& engine, Server& server) {
   add_log_settings(engine.settings());
   add_features(engine);
   const Bytes first = arguments.empty() ? "" : arguments[0];
   if (first == "--help" || first == "-h") {
     print_help(engine.settings());
+  } else if (first == "--reference") {
+    print_reference(arguments.size() == 2 ? arguments[1] : "", engine);
   } else if (first == "--version" || first == "-v") {
     fmt::print("Redwing server v={} redis={}\n", redwing_version(), kRedisVersion);
   } else {
