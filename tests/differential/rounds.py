@@ -15,7 +15,7 @@ from tests.harness.server import Server
 # Each mode, and the command that our server needs for it.
 MODES = {"plain": b"echo", "multi": b"multi", "eval": b"eval", "notify": b"psubscribe"}
 # Every class of event but key misses, which the probes would add to.
-EVENTS = "KEAnoc"
+EVENTS = "KEAnocS"
 
 
 @dataclass
