@@ -1,3 +1,4 @@
+#include "redwing/commands/admin.h"
 #include "scripting/commands.h"
 #include "scripting/eval_cache.h"
 
@@ -10,12 +11,14 @@ constexpr Bytes kNoSuchScript = "NOSCRIPT No matching script. Please use EVAL.";
 EvalCache& cache_of(const Call& call) { return call.engine.get<EvalCache>(); }
 
 void eval(Call& call) {
+  show_to_monitors(call);
   const ScriptArguments arguments(call, kNotInteger);
   EvalCache& cache = cache_of(call);
   cache.run(call, cache.add(call.args[1], false), arguments);
 }
 
 void evalsha(Call& call) {
+  show_to_monitors(call);
   if (call.args[1].size() != kShaChars) return call.reply_error(kNoSuchScript);
   const ScriptArguments arguments(call, kNotInteger);
   EvalCache& cache = cache_of(call);

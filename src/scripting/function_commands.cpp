@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "redwing/commands/admin.h"
 #include "redwing/commands/subcommand.h"
 #include "redwing/scripting/scripting.h"
 #include "redwing/types/dump_payload.h"
@@ -29,6 +30,7 @@ void expect_at_most(const Call& call, size_t words) {
 }
 
 void fcall(Call& call) {
+  show_to_monitors(call);
   FunctionStore& store = store_of(call);
   const Script* script = store.find(call.args[1]);
   if (script == nullptr) fail("ERR Function not found");

@@ -27,6 +27,9 @@ void add_features(Engine& engine) {
   add_table_commands(engine);
   add_access_control(engine);
   tls::add_settings(engine);
+  add_memory_commands(engine);
+  add_slow_command_records(engine);
+  add_monitor(engine);
   add_connection_commands(engine);
   add_database_commands(engine);
   add_key_commands(engine);

@@ -73,12 +73,13 @@ std::string settings_reference(const Settings& settings) {
       rows += setting_row(*setting);
     }
   }
-  return concat({"# Settings\n\n", kNotice,
-                 "Give a setting as a line of the config file, as a flag (`--port 7000`), or with `CONFIG SET`, which\n"
-                 "refuses those marked *start only*, and those marked *protected* without `enable-protected-configs`.\n\n"
-                 "| Setting | Default | What it does | Notes |\n|---|---|---|---|\n",
-                 rows, "\n## Without effect\n\nThese are accepted so that a Redis config file loads as it is.\n\n",
-                 without_effect, "\n"});
+  return concat(
+      {"# Settings\n\n", kNotice,
+       "Give a setting as a line of the config file, as a flag (`--port 7000`), or with `CONFIG SET`, which\n"
+       "refuses those marked *start only*, and those marked *protected* without `enable-protected-configs`.\n\n"
+       "| Setting | Default | What it does | Notes |\n|---|---|---|---|\n",
+       rows, "\n## Without effect\n\nThese are accepted so that a Redis config file loads as it is.\n\n",
+       without_effect, "\n"});
 }
 
 }  // namespace redwing

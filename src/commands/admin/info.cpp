@@ -9,6 +9,7 @@
 #include <climits>
 #include <deque>
 
+#include "commands/admin/slow_log.h"
 #include "commands/admin/usage.h"
 #include "redwing/base/version.h"
 #include "redwing/commands/admin.h"
@@ -35,6 +36,11 @@ std::string system_name() {
 
 void write_percentage(InfoWriter& out, Bytes name, size_t part, size_t whole) {
   out.field(name, fmt::format("{:.2f}%", 100 * ratio_of(part, whole)));
+}
+
+void write_excess(InfoWriter& out, Bytes name, size_t bytes, size_t base) {
+  out.field(concat({name, "_ratio"}), ratio_of(bytes, base), 2);
+  out.field(concat({name, "_bytes"}), static_cast<int64_t>(bytes - base));
 }
 
 void write_cpu_time(InfoWriter& out, int whose, Bytes suffix) {
@@ -111,6 +117,7 @@ class CoreInfo final : public Service {
     out.field("uptime_in_seconds", uptime_seconds);
     out.field("uptime_in_days", uptime_seconds / (24 * 3600));
     out.field("hz", kTicksPerSecond);
+    out.field("configured_hz", kTicksPerSecond);
     out.field("executable", executable_);
     out.field("config_file", engine_.settings().file);
     out.field("io_threads_active", 0);
@@ -122,32 +129,31 @@ class CoreInfo final : public Service {
     write_setting(out, "maxclients", "maxclients");
     out.field("client_recent_max_input_buffer", census.largest_input);
     out.field("client_recent_max_output_buffer", census.largest_output);
-    out.field("blocked_clients", engine_.blocking().blocked_count());
+    out.field("blocked_clients", engine_.blocking().blocked_count() + census.postponed);
     out.field("clients_in_timeout_table", engine_.blocking().timer_count());
     out.field("total_blocking_keys", engine_.blocking().key_count());
   }
 
   void write_memory(InfoWriter& out) const {
-    const size_t used = memory::used();
-    const size_t resident = memory::resident_bytes();
-    const size_t active = used + memory::fragmented_bytes();
-    const size_t overhead = usage_.table_bytes();
+    const MemoryFigures figures = usage_.memory_figures();
+    const size_t used = figures.used;
     out.bytes_field("used_memory", used);
-    out.bytes_field("used_memory_rss", resident);
-    out.bytes_field("used_memory_peak", usage_.peak_bytes());
-    write_percentage(out, "used_memory_peak_perc", used, usage_.peak_bytes());
-    out.field("used_memory_overhead", overhead);
-    out.field("used_memory_startup", usage_.startup_bytes());
-    out.field("used_memory_dataset", used - overhead);
-    write_percentage(out, "used_memory_dataset_perc", used - overhead, used);
+    out.bytes_field("used_memory_rss", figures.resident);
+    out.bytes_field("used_memory_peak", figures.peak);
+    out.field("used_memory_peak_time", usage_.peak_time_ms() / 1000);
+    write_percentage(out, "used_memory_peak_perc", used, figures.peak);
+    out.field("used_memory_overhead", figures.overhead);
+    out.field("used_memory_startup", figures.startup);
+    out.field("used_memory_dataset", figures.dataset());
+    write_percentage(out, "used_memory_dataset_perc", figures.dataset(), used);
     out.field("allocator_allocated", used);
-    out.field("allocator_active", active);
-    out.field("allocator_resident", active + memory::spare_bytes());
+    out.field("allocator_active", figures.active);
+    out.field("allocator_resident", figures.held);
     out.bytes_field("total_system_memory", memory::physical_bytes());
-    out.field("allocator_frag_ratio", ratio_of(active, used), 2);
-    out.field("allocator_frag_bytes", active - used);
-    out.field("mem_fragmentation_ratio", ratio_of(resident, used), 2);
-    out.field("mem_fragmentation_bytes", static_cast<int64_t>(resident - used));
+    write_excess(out, "allocator_frag", figures.active, used);
+    write_excess(out, "allocator_rss", figures.held, figures.active);
+    write_excess(out, "rss_overhead", figures.resident, figures.held);
+    write_excess(out, "mem_fragmentation", figures.resident, used);
     out.field("mem_clients_slaves", usage_.clients().replica_bytes);
     out.field("mem_clients_normal", usage_.clients().normal_bytes);
     out.field("mem_allocator", "redwing");
@@ -178,9 +184,13 @@ class CoreInfo final : public Service {
       const CommandStats& stats = command->stats;
       if (stats.calls == 0 && stats.rejected == 0) continue;
       const double us = static_cast<double>(stats.ticks) / ticks_per_us();
-      out.field(concat({"cmdstat_", command->name}),
-                fmt::format("calls={},usec={:.0f},usec_per_call={:.2f},rejected_calls={},failed_calls={}", stats.calls,
-                            us, us * ratio_of(1, stats.calls), stats.rejected, stats.failed));
+      std::string text = fmt::format("calls={},usec={:.0f},usec_per_call={:.2f},rejected_calls={},failed_calls={}",
+                                     stats.calls, us, us * ratio_of(1, stats.calls), stats.rejected, stats.failed);
+      if (const SlowLog::Totals slow = engine_.get<SlowLog>().totals_of(*command); slow.count > 0) {
+        text += fmt::format(",slowlog_count={},slowlog_time_ms_sum={:.2f},slowlog_time_ms_max={:.2f}", slow.count,
+                            slow.sum_ms, slow.max_ms);
+      }
+      out.field(concat({"cmdstat_", command->name}), text);
     }
   }
 

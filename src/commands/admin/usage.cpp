@@ -16,6 +16,7 @@ const ClientCensus& Usage::clients() {
   for (const auto& [id, client] : engine_.clients()) {
     const bool is_replica = client->role == Client::Role::replica;
     census_.uncounted += is_replica || (client->role == Client::Role::replay && client->link == nullptr) ? 1 : 0;
+    census_.postponed += client->wait == Client::Wait::postponed ? 1 : 0;
     census_.largest_input = std::max(census_.largest_input, client->input.size());
     census_.largest_output = std::max(census_.largest_output, client->reply.buffer().size());
     (is_replica ? census_.replica_bytes : census_.normal_bytes) += client_memory(*client);
@@ -23,14 +24,27 @@ const ClientCensus& Usage::clients() {
   return census_;
 }
 
-size_t Usage::peak_bytes() { return peak_bytes_ = std::max(peak_bytes_, memory::used()); }
+void Usage::note_peak() {
+  if (memory::used() <= peak_bytes_) return;
+  peak_bytes_ = memory::used();
+  peak_time_ms_ = engine_.keyspace.now_ms();
+}
 
-size_t Usage::table_bytes() const {
-  size_t bytes = 0;
+MemoryFigures Usage::memory_figures() {
+  note_peak();
+  size_t table_bytes = 0;
   for (int i = 0; i < engine_.keyspace.database_count(); ++i) {
-    bytes += sizeof(KeyTable) + engine_.keyspace.database(i).keys().memory_usage();
+    table_bytes += sizeof(KeyTable) + engine_.keyspace.database(i).keys().memory_usage();
   }
-  return std::min(bytes, memory::used());
+  const size_t used = memory::used();
+  const size_t active = used + memory::fragmented_bytes();
+  return {.used = used,
+          .active = active,
+          .held = active + memory::spare_bytes(),
+          .resident = memory::resident_bytes(),
+          .peak = peak_bytes_,
+          .startup = startup_bytes_,
+          .overhead = std::min(table_bytes, used)};
 }
 
 }  // namespace redwing
