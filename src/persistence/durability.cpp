@@ -34,7 +34,7 @@ void Durability::review(const std::string& dump_fault) {
 }
 
 Gate::Verdict Durability::admit(Call& call) {
-  if (call.command.has(kWrite)) fail(refusal_);
+  if (call.any_has(kWrite)) fail(refusal_);
   return Verdict::pass;
 }
 

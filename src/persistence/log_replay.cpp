@@ -10,6 +10,17 @@ namespace {
 // Small groups run together, so that a batch can prefetch across them.
 constexpr size_t kRunBytes = size_t{256} << 10;
 
+// The arguments that are numbers of databases.
+Args databases_in(Bytes command, Args words) {
+  if (command == "select" || command == "swapdb") return words.subspan(1);
+  if (command == "move") return words.subspan(2);
+  if (command != "copy") return {};
+  for (size_t i = words.size() - 1; i > 3; --i) {
+    if (same_word(words[i - 1], "db")) return words.subspan(i, 1);
+  }
+  return {};
+}
+
 class Replay final : public LogVisitor {
  public:
   Replay(Engine& engine, const std::string& path, Bytes file, FunctionRef<void(size_t)> progress)
@@ -20,6 +31,8 @@ class Replay final : public LogVisitor {
         client_(engine.connect(nullptr, Client::Role::replay)),
         batch_(engine) {
     engine.journal.is_suspended = true;
+    // Replies that piled up would make the client wait for a reader.
+    client_.reply_mode = Client::ReplyMode::off;
   }
 
   ~Replay() override {
@@ -33,8 +46,7 @@ class Replay final : public LogVisitor {
       refuse(offset, concat({"Redwing lacks the command ", quote(words[0].substr(0, 100)),
                              words.size() > 1 ? " on " + quote(words[1].substr(0, 200)) : ""}));
     }
-    if (command->name == "select") check_database(offset, words[1]);
-    if (command->name == "move") check_database(offset, words[2]);
+    for (const Bytes index : databases_in(command->name, words)) check_database(offset, index);
   }
 
   void accept(Bytes commands) override {
@@ -63,7 +75,6 @@ class Replay final : public LogVisitor {
     const auto errors_before = engine_.stats.errors;
     batch_.feed(client_, commands);
     batch_.finish();
-    client_.reply.buffer().clear();
     if (!client_.can_run() || !client_.input.empty()) refuse(offset_, "a command before this cannot be replayed");
     // Redis goes on too: its logs can hold commands that failed when they first ran.
     for (const auto& [code, count] : engine_.stats.errors) {

@@ -29,6 +29,14 @@ class SummingReader final : public RdbReader {
     return checksum_;
   }
 
+  // Looks ahead, because damage can look like a feature that we lack. A file with commands after its RDB passes.
+  bool fails_checksum() const {
+    const size_t end = file_.size() - sizeof checksum_;
+    if (file_.size() <= kMagicBytes + sizeof checksum_ || static_cast<uint8_t>(file_[end - 1]) != kRdbEnd) return false;
+    const auto stated = redwing::load<uint64_t>(file_.data() + end);
+    return stated != 0 && stated != crc64(file_.substr(0, end));
+  }
+
  private:
   void progress() override {
     checksum();
@@ -100,7 +108,7 @@ class Loader final : private RemovalRecorder {
       if (version >= kFirstVersionWithChecksum) read_checksum();
     } catch (const RdbError& error) {
       insert_pending(0);
-      const bool is_unsupported = dynamic_cast<const RdbUnsupported*>(&error) != nullptr;
+      const bool is_unsupported = dynamic_cast<const RdbUnsupported*>(&error) != nullptr && !in_.fails_checksum();
       const std::string where = key_ ? concat({", in the key ", quote(key_->substr(0, 200))}) : "";
       throw LoadError(is_unsupported ? LoadError::Cause::other : LoadError::Cause::damage, path_, record_offset_,
                       error.what() + where);

@@ -4,6 +4,9 @@ namespace redwing {
 namespace {
 
 constexpr size_t kBlockBytes = size_t{256} << 10;
+// Reading the clock costs more than saving a small key, so the walk looks up only after this much work, in bytes.
+constexpr uint64_t kStepBytes = 8192;
+constexpr uint64_t kWorkPerKey = 32;
 
 }  // namespace
 
@@ -15,13 +18,20 @@ class Snapshot::Writer final : public RdbWriter {
     overflow_bytes_ = kBlockBytes;
   }
 
+  uint64_t size() const { return passed_bytes_ + buffer_.size(); }
+  void pass_on() {
+    passed_bytes_ += buffer_.size();
+    spills_ ? spilled.push_back(file_.spill(buffer_)) : file_.append(buffer_);
+  }
+
   std::vector<SnapshotFile::Extent> spilled;
 
  private:
-  void overflow() override { spills_ ? spilled.push_back(file_.spill(buffer_)) : file_.append(buffer_); }
+  void overflow() override { pass_on(); }
 
   SnapshotFile& file_;
   bool spills_;
+  uint64_t passed_bytes_ = 0;
 };
 
 class Snapshot::TableSaver final : public NodeSaver {
@@ -69,17 +79,25 @@ Snapshot::Snapshot(Keyspace& keyspace, SnapshotFile& file, const Options& option
 Snapshot::~Snapshot() = default;
 
 bool Snapshot::walk(const TimeSlice& slice) {
+  const auto work_done = [&] { return out_->size() + keys_saved_ * kWorkPerKey; };
   const auto must_pause = [&] { return slice.is_over() || file_.is_congested(); };
+  uint64_t step_end = work_done() + kStepBytes;
+  const auto must_leave_table = [&] {
+    if (!big_values_.empty()) return true;
+    if (work_done() < step_end) return false;
+    step_end = work_done() + kStepBytes;
+    return must_pause();
+  };
   while (!big_values_.empty() || !tables_.empty()) {
     if (!big_values_.empty()) {
       save_some_of_big_value();
-    } else if (tables_.back()->keys.entries.save_some([&] { return !big_values_.empty() || must_pause(); })) {
+    } else if (tables_.back()->keys.entries.save_some(must_leave_table)) {
       tables_.pop_back();
     }
     if (must_pause()) return false;
   }
   out_->byte(kRdbEnd);
-  file_.append(out_->buffer());
+  out_->pass_on();
   return true;
 }
 
@@ -113,7 +131,7 @@ void Snapshot::save_some_of_big_value() {
   if (!value.object->save_some()) return;
   select(value.db);
   if (!value.out->spilled.empty()) {
-    file_.append(out_->buffer());
+    out_->pass_on();
     file_.append_spilled(value.out->spilled);
   }
   out_->raw(value.out->buffer().bytes());

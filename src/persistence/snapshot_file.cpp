@@ -38,7 +38,7 @@ void SnapshotFile::submit(std::function<void(State&)> step) {
       [state = state_, step = std::move(step)] {
         try {
           if (!state->has_failed) step(*state);
-        } catch (const FileError& error) {
+        } catch (const std::runtime_error& error) {
           state->error = error.what();
           state->has_failed = true;
         }

@@ -18,7 +18,7 @@ std::vector<std::string> paths_in(const std::string& folder, const Manifest& man
 }
 
 std::string shell_word(Bytes text) {
-  if (glob_matches("*[^a-zA-Z0-9/._+-]*", text)) {
+  if (glob_matches("*[^-a-zA-Z0-9/._+]*", text)) {
     std::string word = "'";
     for (const char c : text) word += c == '\'' ? Bytes("'\\''") : Bytes(&c, 1);
     return word + "'";

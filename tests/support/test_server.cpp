@@ -36,11 +36,13 @@ std::string take_reply(Bytes& rest) {
 
 }  // namespace
 
-TestServer::TestServer(std::vector<Bytes> flags) : engine(clock, 1) {
+TestServer::TestServer(std::vector<Bytes> flags, const std::function<void(TestServer&)>& before_start)
+    : engine(clock, 1) {
   log::set_level(log::Level::nothing);
   add_features(engine);
   if (engine.settings().find("appendonly") != nullptr) flags.insert(flags.begin(), {"--save", ""});
   load_configuration(engine, flags);
+  if (before_start) before_start(*this);
   engine.start();
 }
 

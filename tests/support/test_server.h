@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "redwing/engine/engine.h"
@@ -17,7 +18,7 @@ class FakeClock final : public Clock {
 class TestServer : private JournalSink {
  public:
   // `flags` as on the command line. Persistence is off unless they say otherwise.
-  explicit TestServer(std::vector<Bytes> flags = {});
+  explicit TestServer(std::vector<Bytes> flags = {}, const std::function<void(TestServer&)>& before_start = nullptr);
 
   // Sends a command, quoted as in redis-cli, and returns the replies since the last time in the notation of the
   // .cases files: +OK, :1, "text", nil, ["a", "b"]. Clients are created by their first use.
