@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.differential.family import Family, family_names
 from tests.differential.pair import Difference
+from tests.differential.restarts import RESTART, run_restart_round
 from tests.differential.rounds import MODES, Comparison
 from tests.differential.table import table_differences, unreached_commands
 from tests.harness.peers import peer_program
@@ -20,7 +21,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m tests.differential", description=__doc__)
     parser.add_argument("--server", type=Path, default=RELEASE_SERVER)
     parser.add_argument("--family", action="append", choices=[*family_names(), MIXED], help="repeatable; default all")
-    parser.add_argument("--mode", action="append", choices=MODES, help="repeatable; default all")
+    parser.add_argument("--mode", action="append", choices=[*MODES, RESTART], help="repeatable; default all")
     parser.add_argument("--seed", type=int, default=random.randrange(10**9), help="of the first round; default random")
     parser.add_argument("--count", type=int, default=10_000, help="commands for each family in each mode")
     parser.add_argument("--table", action="store_true", help="only compare COMMAND INFO")
@@ -32,13 +33,16 @@ def run_family(comparison: Comparison, name: str, modes: list[str], options: arg
     members = [Family(member) for member in (family_names() if name == MIXED else [name])]
     passed = []
     for mode in modes:
-        families = [family for family in members if mode in (family.modes or MODES)]
-        if not families or not comparison.has(MODES[mode]):
+        families = [family for family in members if mode == RESTART or mode in (family.modes or MODES)]
+        if not families or not comparison.has(MODES.get(mode, b"save")):
             continue
         for seed, done in enumerate(range(0, options.count, ROUND_COMMANDS), options.seed):
             count, protocol = min(ROUND_COMMANDS, options.count - done), 2 + seed % 2
             try:
-                comparison.run_round(families, mode, protocol, f"{name} {mode} {seed}", count)
+                if mode == RESTART:
+                    run_restart_round(comparison, families, protocol, seed, count)
+                else:
+                    comparison.run_round(families, mode, protocol, f"{name} {mode} {seed}", count)
             except Difference as difference:
                 print(f"FAIL {name} in RESP{protocol}: {difference}")
                 print(f"  to repeat: --family {name} --mode {mode} --seed {seed} --count {count}", flush=True)
@@ -59,7 +63,8 @@ def main() -> int:
         if not options.table:
             print(f"seed {options.seed}")
             for name in options.family or [*family_names(), MIXED]:
-                passed &= run_family(comparison, name, options.mode or list(MODES), options)
+                modes = options.mode or [*MODES, *([RESTART] if name == MIXED else [])]
+                passed &= run_family(comparison, name, modes, options)
                 if ours.process.poll() is not None:
                     print(f"FAIL our server exited with {ours.process.returncode}:\n{ours.log()[-6000:]}")
                     return 1

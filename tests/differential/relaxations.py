@@ -42,6 +42,8 @@ class Round:
     # The most that can have passed between the two servers running the same command.
     skew_ms: int = 0
     durations_used: int = 0
+    # One server has replayed a log, which does not say when a stream's consumers were last seen.
+    replayed: bool = False
     # Small sets that were filled from a large one, and so are in no particular order.
     shuffled_keys: set[bytes] = field(default_factory=set)
 
@@ -282,10 +284,13 @@ def claimed_entries(command, state):
     return Plan([command], agree) if after(command, b"CLAIM") else None
 
 
+CONSUMER_TIMES = (b"seen-time", b"active-time")
+
+
 @register(PLANS, "XINFO")
 def stream_details(command, state):
     def same(ours, theirs, label):
-        if label in (b"radix-tree-keys", b"radix-tree-nodes"):
+        if label in (b"radix-tree-keys", b"radix-tree-nodes") or (state.replayed and label in CONSUMER_TIMES):
             return ours.kind == ":"
         is_time = label in (b"idle", b"inactive") or (theirs.kind == ":" and 10**12 < int(theirs.value) < 2**62)
         return ours == theirs or (is_time and close_times(ours, theirs, state))

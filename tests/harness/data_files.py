@@ -40,13 +40,16 @@ def check_cases(server: Server, path: Path, without: tuple[str, ...] = ()) -> No
     assert not faults, "\n".join(faults)
 
 
+def is_snapshotting(info: dict[str, str]) -> bool:
+    return any(info[name] != "0" for name in ("rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled"))
+
+
 def wait_for_snapshots(client: Client) -> dict[str, str]:
     """Returns INFO persistence once no snapshot is running or waiting."""
 
     def info_if_idle():
         info = client.info("persistence")
-        busy = ("rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled")
-        return all(info[name] == "0" for name in busy) and info
+        return not is_snapshotting(info) and info
 
     return wait_until(info_if_idle)
 
