@@ -1,6 +1,6 @@
 """Crashes, damaged files and failing disks, with real processes.
 
-REDWING_KILL_ROUNDS sets how many times each crash test kills the server.
+REDWING_KILL_ROUNDS sets how many times each crash test kills the server, and REDWING_KILL_SEED chooses the moments.
 """
 
 import os
@@ -8,13 +8,14 @@ import random
 import resource
 import shlex
 import signal
+import subprocess
 import threading
 
 import pytest
 
 from tests.harness.data_files import NO_LOG, contents, increment, refusal, run_to_exit, wait_for_snapshots
-from tests.harness.resp import ReplyError, encode
-from tests.harness.server import wait_until
+from tests.harness.resp import Client, ReplyError, encode
+from tests.harness.server import free_port, wait_until
 
 KILL_ROUNDS = int(os.environ.get("REDWING_KILL_ROUNDS", "8"))
 SLOTS = 2000
@@ -38,7 +39,7 @@ def write_until_killed(client, step: int, chance: random.Random) -> int:
 
 @pytest.mark.parametrize("policy", ["everysec", "always"])
 def test_a_kill_loses_no_acknowledged_write_and_splits_no_transaction(start_server, policy):
-    chance = random.Random(policy)
+    chance = random.Random(policy + os.environ.get("REDWING_KILL_SEED", ""))
     server = start_server("--appendfsync", policy, "--auto-aof-rewrite-min-size", "20kb")
     with server.client() as client:
         # Enough for a snapshot to take several slices.
@@ -73,6 +74,24 @@ def test_a_clean_stop_saves_even_during_a_snapshot(start_server, how):
     server.start()
     with server.client() as client:
         assert client.call("DBSIZE") == 30_001
+
+
+def test_clients_are_answered_while_the_data_loads(program, tmp_path):
+    (tmp_path / "appendonly.aof").write_bytes(encode([b"EVAL", b"for i = 1, 200000 do end", b"0", b"x" * 50_000]) * 200)
+    port = free_port()
+    flags = ["--port", str(port), "--bind", "127.0.0.1", "--dir", tmp_path]
+    with subprocess.Popen([program, *flags], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            next(line for line in process.stdout if "Loading" in line)
+            process.send_signal(signal.SIGSTOP)
+            with Client(port) as client:
+                client.socket.sendall(encode([b"GET", b"key"]) + encode([b"INFO", b"persistence"]))
+                process.send_signal(signal.SIGCONT)
+                with pytest.raises(ReplyError, match="^LOADING"):
+                    client.read()
+                assert b"loading:1" in client.read()
+        finally:
+            process.kill()
 
 
 def test_save_points_and_growth_start_snapshots(start_server):

@@ -100,6 +100,19 @@ def test_a_very_sparse_bitmap_is_small_on_disk_and_plain_in_a_payload(start_serv
         assert client.pipeline([("BITPOS", "likes", 1), ("STRLEN", "likes")]) == [40_000_000, 5_000_001]
 
 
+@pytest.mark.parametrize("peer", ["redis", "valkey"])
+def test_a_sparse_bitmap_of_under_a_megabyte_is_small_in_a_dump_that_peers_open(start_server, start_peer, peer):
+    server = start_server(*NO_LOG)
+    with server.client() as client:
+        offsets = [0, 7, 8, 24, 100, 180, 2300, 65_535, 65_536, *range(100_000, 103_000), 7_999_000]
+        client.pipeline([*(("SETBIT", "likes", offset, 1) for offset in offsets), ("SETBIT", "likes", 7_999_999, 0)])
+        likes = client.call("GET", "likes")
+    server.stop()
+    assert (server.directory / "dump.rdb").stat().st_size < 15_000
+    with start_peer(peer, *NO_PERSISTENCE, directory=server.directory).client() as theirs:
+        assert theirs.call("GET", "likes") == likes
+
+
 def test_redis_check_aof_accepts_our_log(start_server, start_peer, tmp_path):
     with start_server("--aof-timestamp-enabled", "yes", directory=tmp_path).client() as client:
         write_more(client)

@@ -1,6 +1,7 @@
 // Power cuts, failing calls and damaged files, through the file seam.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "support/disk_server.h"

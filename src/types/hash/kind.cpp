@@ -23,10 +23,24 @@ Bytes encoding(const Value& hash) {
 }
 
 uint8_t rdb_type(const Value& hash, const RdbWriter& /*out*/) {
-  return earliest_deadline(hash) == kNever ? kRdbHash : kRdbTimed;
+  if (earliest_deadline(hash) == kNever) return kRdbHash;
+  return encoding(hash) == "hashtable" ? kRdbTimed : kRdbTimedListpack;
+}
+
+// Only in this form does Redis keep the order of fields that have the same deadline.
+void save_timed_listpack(const Value& hash, RdbWriter& out) {
+  ListpackBuilder listpack;
+  HashView(hash).for_each([&](const HashField& field) {
+    listpack.add(field.name);
+    listpack.add(field.value);
+    listpack.add_integer(field.deadline_ms == kNever ? 0 : field.deadline_ms);
+  });
+  out.fixed(earliest_deadline(hash));
+  listpack.finish(out);
 }
 
 void save(const Value& hash, RdbWriter& out) {
+  if (rdb_type(hash, out) == kRdbTimedListpack) return save_timed_listpack(hash, out);
   const HashView view(hash);
   const FieldWriter writer(out, view.size(), earliest_deadline(hash));
   view.for_each([&](const HashField& field) { writer.write(field); });

@@ -195,7 +195,7 @@ uint64_t ChunkedString::compact(uint64_t cursor) {
 }
 
 bool ChunkedString::begin_save(RdbWriter& out) {
-  if (size_ <= StringSaver::kSliceBytes) return false;
+  if (size_ <= StringSaver::kSliceBytes || is_saved_compressed(*this, out)) return false;
   saver_ = std::make_unique<StringSaver>(*this, out);
   return true;
 }

@@ -29,7 +29,78 @@ bool takes_own_record(const ChunkedString& string, const RdbWriter& out) {
          string.ones() * 1000 < string.size() * 8;
 }
 
+// The numbers of a chunk's set bits, in `scratch` if it does not list them itself.
+std::span<const uint16_t> set_bits_of(const Chunk& chunk, std::vector<uint16_t>& scratch) {
+  if (chunk.form() == Chunk::Form::sparse) return chunk.listed();
+  char bytes[Chunk::kBytes];
+  scratch.resize(chunk.ones());
+  bits::list(chunk.view(Chunk::kBytes, bytes), true, scratch.data());
+  return scratch;
+}
+
+// LZF for bytes that are nearly all zero: each of the others is a literal, and a run of zeros repeats its first.
+class SparseLzf {
+ public:
+  void set_bit(uint64_t bit) {
+    if (bit / 8 >= size_) {
+      pad_to(bit / 8);
+      add_literal();
+    }
+    char& last = packed_.data()[packed_.size() - 1];
+    last = static_cast<char>(last | 0x80 >> bit % 8);
+  }
+
+  void finish(size_t size, RdbWriter& out) {
+    constexpr uint8_t kCompressedString = 0xC3;
+    pad_to(size);
+    out.byte(kCompressedString);
+    out.length(packed_.size());
+    out.length(size);
+    out.raw(packed_.bytes());
+  }
+
+ private:
+  static constexpr size_t kMinLongRepeat = 9;
+  static constexpr size_t kMaxRepeat = kMinLongRepeat + 255;
+
+  void add_literal() {
+    packed_.append({"\0\0", 2});
+    ++size_;
+  }
+
+  void pad_to(size_t end) {
+    if (size_ < end) add_literal();
+    while (end - size_ >= kMinLongRepeat) {
+      const size_t count = std::min(end - size_, kMaxRepeat);
+      const char repeat[] = {'\xE0', static_cast<char>(count - kMinLongRepeat), 0};
+      packed_.append({repeat, sizeof repeat});
+      size_ += count;
+    }
+    while (size_ < end) add_literal();
+  }
+
+  Buffer packed_;
+  size_t size_ = 0;
+};
+
+void save_compressed(const ChunkedString& string, RdbWriter& out) {
+  SparseLzf lzf;
+  std::vector<uint16_t> scratch;
+  for (const Chunk& chunk : string.chunks()) {
+    for (const uint16_t bit : set_bits_of(chunk, scratch)) lzf.set_bit(uint64_t{chunk.index()} * Chunk::kBits + bit);
+  }
+  lzf.finish(string.size(), out);
+}
+
 }  // namespace
+
+bool is_saved_compressed(const ChunkedString& string, const RdbWriter& out) {
+  // Few enough to be written at once, because the size of the result must come first.
+  constexpr uint64_t kMaxOnes = 32768;
+  constexpr uint64_t kMinBytesPerOne = 32;
+  return string.ones() <= kMaxOnes && (string.ones() + 1) * kMinBytesPerOne <= string.size() &&
+         string.size() <= UINT32_MAX && !takes_own_record(string, out);
+}
 
 StringSaver::StringSaver(const ChunkedString& string, RdbWriter& out)
     : string_(string),
@@ -92,12 +163,7 @@ size_t StringSaver::write_set_bits(const Chunk& chunk) {
   constexpr size_t kWorkPerChunk = 128;
   if (chunk.ones() == 0) return kWorkPerChunk;
   std::vector<uint16_t> spelled_out;
-  if (chunk.form() != Chunk::Form::sparse) {
-    char scratch[Chunk::kBytes];
-    spelled_out.resize(chunk.ones());
-    bits::list(chunk.view(Chunk::kBytes, scratch), true, spelled_out.data());
-  }
-  const std::span<const uint16_t> numbers = spelled_out.empty() ? chunk.listed() : spelled_out;
+  const std::span<const uint16_t> numbers = set_bits_of(chunk, spelled_out);
   out_.length(kUnsignedTag);
   out_.length(chunk.index());
   out_.length(kStringTag);
@@ -121,7 +187,9 @@ uint8_t rdb_type(const Value& value, const RdbWriter& out) {
 
 void save(const Value& value, RdbWriter& out) {
   if (value.is_packed()) return out.string(value.packed());
-  for (StringSaver saver(value.object<ChunkedString>(), out); !saver.save_some();) {
+  const auto& string = value.object<ChunkedString>();
+  if (is_saved_compressed(string, out)) return save_compressed(string, out);
+  for (StringSaver saver(string, out); !saver.save_some();) {
   }
 }
 

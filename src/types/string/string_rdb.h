@@ -9,6 +9,9 @@
 
 namespace redwing {
 
+// True for a string that is mostly zeros. Kind::save then takes little time and space, so it needs no StringSaver.
+bool is_saved_compressed(const ChunkedString& string, const RdbWriter& out);
+
 // Writes a string as it was when this was made.
 class StringSaver {
  public:
