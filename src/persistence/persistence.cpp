@@ -60,6 +60,7 @@ void Persistence::review() {
 
 std::string Persistence::save_now() {
   snapshots.run_now(dumper.job());
+  review();
   return dumper.history.last_error;
 }
 

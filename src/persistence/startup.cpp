@@ -41,6 +41,21 @@ Bytes promise(const PersistenceOptions& options) {
   }
 }
 
+// After a failed sync the system still shows the data, but never again tries to write it. The last run may have ended
+// so, and writing the end of its log again makes the next sync cover it.
+std::unique_ptr<File> reopen_increment(Files& files, const std::string& path, uint64_t size) {
+  constexpr uint64_t kMaxUnsyncedBytes = uint64_t{64} << 20;
+  constexpr uint64_t kBlockBytes = uint64_t{1} << 20;
+  std::unique_ptr<File> file = files.open(path);
+  std::string block;
+  for (uint64_t offset = size - std::min(size, kMaxUnsyncedBytes); offset < size; offset += block.size()) {
+    block.resize(std::min(kBlockBytes, size - offset));
+    file->read(offset, block.data(), block.size());
+    file->write(offset, block);
+  }
+  return file;
+}
+
 // Replayed commands are not the work of this run.
 void forget_replay(Engine& engine) {
   engine.stats.commands = 0;
@@ -116,8 +131,8 @@ void Persistence::continue_log(Manifest manifest, const std::vector<uint64_t>& s
   const Manifest::Item last = manifest.increments.back();
   const std::string path = log_folder.path_of(last.name);
   const uint64_t size = has_increment ? sizes.back() : 0;
-  const auto file = std::make_shared<Increment>(has_increment ? folder.files->open(path) : folder.files->create(path),
-                                                last.sequence, size);
+  const auto file = std::make_shared<Increment>(
+      has_increment ? reopen_increment(*folder.files, path, size) : folder.files->create(path), last.sequence, size);
   // What was loaded may still be only in the system's cache, and so may the name of the manifest.
   file->sync();
   const size_t forgotten =

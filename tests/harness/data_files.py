@@ -41,7 +41,9 @@ def check_cases(server: Server, path: Path, without: tuple[str, ...] = ()) -> No
 
 
 def is_snapshotting(info: dict[str, str]) -> bool:
-    return any(info[name] != "0" for name in ("rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled"))
+    return any(
+        info[name] != "0" for name in ("rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled")
+    )
 
 
 def wait_for_snapshots(client: Client) -> dict[str, str]:

@@ -1,6 +1,7 @@
 #include "support/memory_files.h"
 
 #include <cerrno>
+#include <set>
 
 namespace redwing {
 namespace {
@@ -71,10 +72,17 @@ DiskImage MemoryFiles::after_kill() {
 DiskImage MemoryFiles::after_power_cut(Random& random) {
   const Lock lock(mutex_);
   Names names = synced_names_;
-  std::erase_if(names, [&](const auto& name) { return !names_.contains(name.first) && random.below(2) == 0; });
+  std::set<std::shared_ptr<Node>> not_renamed;
   for (const auto& [path, node] : names_) {
-    if (random.below(2) == 0) names[path] = node;
+    if (random.below(2) == 0) {
+      names[path] = node;
+    } else {
+      not_renamed.insert(node);
+    }
   }
+  std::erase_if(names, [&](const auto& name) {
+    return !names_.contains(name.first) && !not_renamed.contains(name.second) && random.below(2) == 0;
+  });
   DiskImage image;
   for (const auto& [path, node] : names) {
     const std::string folder(folder_of(path));

@@ -47,7 +47,8 @@ constexpr Bytes kRareWrites[] = {
 };
 // clang-format on
 constexpr Bytes kRarestWrites[] = {"SWAPDB ? ?", "SELECT ?", "FLUSHDB", "FLUSHDB ASYNC", "SWAPDB 0 ?", "FLUSHALL"};
-constexpr Bytes kNames[] = {"text", "dense", "sparse", "hash", "timed", "set", "numbers", "zset", "list", "stream", "bloom"};
+constexpr Bytes kNames[] = {"text",    "dense", "sparse", "hash",   "timed", "set",
+                            "numbers", "zset",  "list",   "stream", "bloom"};
 
 std::string sorted_lines(std::vector<std::string> lines) {
   std::sort(lines.begin(), lines.end());

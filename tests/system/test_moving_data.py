@@ -94,7 +94,8 @@ def test_a_very_sparse_bitmap_is_small_on_disk_and_plain_in_a_payload(start_serv
         assert theirs.call("BITPOS", "likes", 1) == 40_000_000
     server.stop()
     assert (tmp_path / "dump.rdb").stat().st_size < 1000
-    assert "RedwingBM" in refusal(peer_program("redis"), tmp_path)
+    with pytest.raises(RuntimeError, match="no matching module type 'RedwingBM'"):
+        start_peer("redis", directory=tmp_path)
     server.start()
     with server.client() as client:
         assert client.pipeline([("BITPOS", "likes", 1), ("STRLEN", "likes")]) == [40_000_000, 5_000_001]

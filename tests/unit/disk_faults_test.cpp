@@ -175,7 +175,8 @@ TEST(DiskFaults, WritesAreHeldOrRefusedUntilTheDiskWorks) {
     EXPECT_EQ(server.client().output_holds, 1);
     for (const Bytes write : {"SET refused 1", "EVAL \"redis.call('SET', 'refused', 1)\" 0", "EXEC"}) {
       const std::string reply = server.run(write, write == "EXEC" ? 3 : 2);
-      EXPECT_TRUE(glob_matches("-*MISCONF Errors writing to the AOF file: cannot *Input/output error*", reply)) << reply;
+      EXPECT_TRUE(glob_matches("-*MISCONF Errors writing to the AOF file: cannot *Input/output error*", reply))
+          << reply;
     }
     EXPECT_EQ(server.run("EXISTS refused queued", 2), ":0");
     EXPECT_EQ(server.client(2).output_holds, 0);
