@@ -36,6 +36,8 @@ add_executable(redwing-server src/server/main.cpp)
 target_include_directories(redwing-server PRIVATE src)
 target_link_libraries(redwing-server PRIVATE redwing)
 
+add_subdirectory(packaging)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -10,10 +10,12 @@ NODE_MODULES := tests/clients/node/node_modules/.package-lock.json
 CXX_FILES = $(shell find include src tests -name node_modules -prune -o \( -name '*.cpp' -o -name '*.h' \) -print)
 SHELL_FILES = $(shell grep -rIlE '^.!/.*[/ ](ba)?sh$$' . --exclude='*.md' --exclude='*.py' \
                 $(addprefix --exclude-dir=,.git build data node_modules target))
-CHECKS := check-format check-scripts check-differential check-peers check-clients check-sanitize check-tidy
+CHECKS := check-format check-scripts check-differential check-peers check-clients examples check-package \
+          check-sanitize check-tidy
 
 .NOTPARALLEL:
 .PHONY: all run test test-unit test-system check $(CHECKS) clients bench format reference clean packages
+.PHONY: package test-image test-install portability
 
 all: build/release/build.ninja
 	cmake --build --preset release --target redwing-server
@@ -61,6 +63,22 @@ check-clients: clients
 	checkstyle -c tests/checkstyle.xml $(shell find docs tests -name '*.java')
 	cd tests/clients/node && node_modules/.bin/oxlint --deny-warnings --deny suspicious *.js
 	cd tests/clients/go && go vet . && gofmt -d .
+
+examples: all $(VENV)/ready
+	@$(INSTALL) maven openjdk-17-jdk-headless mariadb-server
+	$(PYTHON) -m pytest tests/examples $(ARGS)
+
+package: all
+	@$(INSTALL) dpkg-dev file
+	cd build/release && cpack && mv redwing_*.deb ..
+
+check-package: package $(VENV)/ready
+	@$(INSTALL) mandoc
+	$(PYTHON) -m pytest tests/packaging/test_package.py
+
+test-image test-install: test-%: $(VENV)/ready
+	@$(INSTALL) bubblewrap buildah ccache iproute2 mmdebstrap procps
+	$(PYTHON) -m pytest tests/packaging/test_$*.py $(ARGS)
 
 check-sanitize: build/sanitize/build.ninja $(VENV)/ready
 	cmake --build --preset sanitize --target redwing-tests

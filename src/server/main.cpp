@@ -10,6 +10,7 @@
 #include "redwing/server/config_file.h"
 #include "redwing/server/features.h"
 #include "server/reference.h"
+#include "server/environment.h"
 #include "server/server.h"
 
 namespace redwing {
@@ -52,6 +53,7 @@ void run(Args arguments, Engine& engine, Server& server) {
     fmt::print("Redwing server v={} redis={}\n", redwing_version(), kRedisVersion);
   } else {
     load_configuration(engine, arguments);
+    apply_environment(engine.settings());
     engine.settings().find("loglevel")->apply();
     log::set_file(engine.settings().find("logfile")->format());
     if (!salvage_if_asked(engine)) server.run();

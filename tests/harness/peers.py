@@ -6,11 +6,12 @@ import subprocess
 from pathlib import Path
 
 VERSIONS = {"redis": "8.8.0", "valkey": "9.1.0"}
+CACHE = Path(os.environ.get("REDWING_CACHE") or Path.home() / ".cache/redwing")
 
 
 def peer_program(peer: str, program: str = "server") -> Path:
     """The path of, say, redis-server or redis-cli, under $REDWING_CACHE (default ~/.cache/redwing)."""
-    prefix = Path(os.environ.get("REDWING_CACHE") or Path.home() / ".cache/redwing", f"{peer}-{VERSIONS[peer]}")
+    prefix = CACHE / f"{peer}-{VERSIONS[peer]}"
     path = prefix / "bin" / f"{peer}-{program}"
     if not path.exists():
         package = f"{peer}-server={VERSIONS[peer]}"

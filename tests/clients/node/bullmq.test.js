@@ -4,6 +4,7 @@ import { FlowProducer, Queue, QueueEvents, Worker } from "bullmq";
 import { address } from "./server.js";
 
 const options = { connection: address };
+const node = (data, children) => ({ name: "node", queueName: "tree", data, children });
 
 async function openQueue(t, name, work) {
   const queue = new Queue(name, options);
@@ -50,7 +51,6 @@ test("a parent job waits for its children", async (t) => {
   const flows = new FlowProducer(options);
   t.after(() => flows.close());
   worker.run();
-  const node = (data, children) => ({ name: "node", queueName: "tree", data, children });
   const { job } = await flows.add(node(1, [node(10), node(100)]));
   assert.equal(await job.waitUntilFinished(events), 111);
 });
