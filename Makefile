@@ -70,6 +70,7 @@ examples: all $(VENV)/ready
 
 package: all
 	@$(INSTALL) dpkg-dev file
+	rm -f build/redwing_*.deb
 	cd build/release && cpack && mv redwing_*.deb ..
 
 check-package: package $(VENV)/ready
@@ -79,6 +80,9 @@ check-package: package $(VENV)/ready
 test-image test-install: test-%: $(VENV)/ready
 	@$(INSTALL) bubblewrap buildah ccache iproute2 mmdebstrap procps
 	$(PYTHON) -m pytest tests/packaging/test_$*.py $(ARGS)
+
+portability: $(VENV)/ready | packages
+	for target in $(or $(ARGS),clang conda old-cpu arm64); do tests/portability/run $$target || exit; done
 
 check-sanitize: build/sanitize/build.ninja $(VENV)/ready
 	cmake --build --preset sanitize --target redwing-tests

@@ -1,7 +1,10 @@
 include(GNUInstallDirs)
 
 install(TARGETS redwing-server)
-install(FILES redwing-server.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+set_property(DIRECTORY PROPERTY CMAKE_CONFIGURE_DEPENDS redwing-server.1)
+file(ARCHIVE_CREATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/redwing-server.1.gz
+     PATHS ${CMAKE_CURRENT_SOURCE_DIR}/redwing-server.1 FORMAT raw COMPRESSION GZip)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/redwing-server.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES redwing.service DESTINATION lib/systemd/system)
 # A template, because CONFIG REWRITE edits the copy in /etc and an upgrade must not replace that.
 install(FILES ../conf/redwing.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/redwing)

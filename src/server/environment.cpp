@@ -15,7 +15,8 @@ std::string variable(const char* name) {
 std::string password_in(const std::string& path) {
   std::string password = read_whole_file(path).value_or("");
   password.erase(password.find_last_not_of("\r\n") + 1);
-  if (password.empty()) throw std::runtime_error(concat({"REDWING_PASSWORD_FILE: ", quote(path), " is missing or empty"}));
+  if (password.empty())
+    throw std::runtime_error(concat({"REDWING_PASSWORD_FILE: ", quote(path), " is missing or empty"}));
   return password;
 }
 

@@ -9,8 +9,8 @@
 #include "redwing/persistence/features.h"
 #include "redwing/server/config_file.h"
 #include "redwing/server/features.h"
-#include "server/reference.h"
 #include "server/environment.h"
+#include "server/reference.h"
 #include "server/server.h"
 
 namespace redwing {

@@ -66,7 +66,9 @@ class Service:
         cleanup.callback(self.kill)
 
     def start(self):
-        self.process = subprocess.Popen(["java", *QUICK_JVM, "-jar", EXAMPLE / "target/likes.jar"], env=self.environment)
+        self.process = subprocess.Popen(
+            ["java", *QUICK_JVM, "-jar", EXAMPLE / "target/likes.jar"], env=self.environment
+        )
 
     def kill(self):
         self.process.kill()

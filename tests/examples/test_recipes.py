@@ -13,7 +13,11 @@ PAGE = (ROOT / "docs/recipes.md").read_text()
 RECIPES = dict(section.split("\n", 1) for section in PAGE.split("\n## ")[1:])
 COSTS = re.findall(r"^\| (\w+) \| ([\d,]+) \| ([\d,.]+) \| ([\d,.]+) \|", RECIPES["Likes"].replace(",", ""), re.M)
 LIKES = 100_000
-LIKE = {"Bitmap": "'SETBIT', 'post', user, 1", "Set": "'SADD', 'post', user", "Hash": "'HSET', 'post', user, 1798761600"}
+LIKE = {
+    "Bitmap": "'SETBIT', 'post', user, 1",
+    "Set": "'SADD', 'post', user",
+    "Hash": "'HSET', 'post', user, 1798761600",
+}
 
 
 @pytest.mark.parametrize("title", RECIPES)

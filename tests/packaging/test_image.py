@@ -52,7 +52,9 @@ def image(tmp_path_factory):
     buildah("build", "--isolation=chroot", "--pull-never", "--format=docker", *volumes, "-t", "redwing", ROOT)
 
     (_, base_bytes), (files, total_bytes) = unpack("debian:bookworm-slim"), unpack("redwing")
-    yield Image(files, json.loads(buildah("inspect", "--type=image", "redwing"))["Docker"]["config"], total_bytes - base_bytes)
+    yield Image(
+        files, json.loads(buildah("inspect", "--type=image", "redwing"))["Docker"]["config"], total_bytes - base_bytes
+    )
     shutil.rmtree(store)
 
 

@@ -31,15 +31,16 @@ def program(usr):
 
 
 def test_it_depends_on_every_library_that_the_server_names(package, program):
-    depends = {each.split()[0] for each in run("dpkg-deb", "--field", package, "Depends").split(",")}
+    depends = run("dpkg-deb", "--field", package, "Depends")
     libraries = re.findall(r"NEEDED +(lib\S+)", run("objdump", "--private-headers", program))
     assert len(libraries) > 5
     for library in libraries:
-        assert depends & set(re.findall(r"^[^:]+", run("dpkg-query", "--search", f"*/{library}"), re.M)), library
+        owners = re.findall(r"^[^:]+", run("dpkg-query", "--search", f"*/{library}"), re.M)
+        assert any(owner in depends for owner in owners), library
 
 
 def test_the_man_page_is_well_formed(usr):
-    assert run("mandoc", "-T", "lint", "-W", "warning", usr / "share/man/man1/redwing-server.1") == ""
+    assert run("mandoc", "-T", "lint", "-W", "warning", usr / "share/man/man1/redwing-server.1.gz") == ""
 
 
 def test_the_unit_reports_readiness_and_serves_the_use_cases(usr, program, tmp_path, cleanup):
