@@ -61,6 +61,7 @@ bool rename_key(Call& call, bool may_replace) {
   if (call.args[1] == call.args[2]) return false;
   WriteGuard target = call.write(2);
   if (target && !may_replace) return false;
+  announce_replacement(call.db, target);
   transfer(source, target, "rename_from", "rename_to");
   return true;
 }
@@ -104,6 +105,7 @@ void copy(Call& call) {
   WriteGuard target(*other, call.hashed(2));
   if (target && !may_replace) return call.reply.integer(0);
   call.require_memory(source.memory_usage());
+  announce_replacement(*other, target);
   copy_deadline(source, target);
   target.assign_copy(source);
   target.changed(EventClass::generic, "copy_to");
@@ -190,6 +192,10 @@ constexpr CommandRow kRows[] = {
 };
 
 }  // namespace
+
+void announce_replacement(Database& db, const WriteGuard& key) {
+  if (key) db.keyspace().notify(db, key.key(), EventClass::new_key, "new");
+}
 
 void add_key_commands(Engine& engine) { add_commands(engine, kGenericGroup, kRows); }
 

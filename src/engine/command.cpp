@@ -54,7 +54,8 @@ std::vector<Bytes> Command::acl_categories() const {
   const auto add_if = [&](bool applies, Bytes category) {
     if (applies) names.push_back(category);
   };
-  const Bytes own = has(kAclSorting) ? Bytes() : group.acl_category;
+  // A parent is in no category but by its flags.
+  const Bytes own = has(kAclSorting) || handler == nullptr ? Bytes() : group.acl_category;
   // In the order in which Redis lists them.
   const bool is_listed_late = own == "connection" || own == "transaction" || own == "scripting" || has(kModule);
   add_if(own == "keyspace" || has(kAclKeyspace), "keyspace");

@@ -1,6 +1,7 @@
 // DUMP, RESTORE and MIGRATE: single values in the RDB format.
 #include <algorithm>
 
+#include "redwing/commands/core.h"
 #include "redwing/engine/engine.h"
 #include "redwing/persistence/features.h"
 #include "redwing/persistence/migration_target.h"
@@ -74,6 +75,7 @@ void restore(Call& call) {
     if (key.remove()) call.journal_as({"DEL", key.key()});
     return;
   }
+  announce_replacement(call.db, key);
   key.clear_deadline();
   if (ttl_ms != 0) key.set_deadline(deadline_ms);
   key.assign(std::move(value));

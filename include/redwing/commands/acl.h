@@ -17,6 +17,8 @@ void log_in(Call& call, Bytes user, Bytes password);
 // The same for a user that a verified certificate names. If there is none, the client stays as it is.
 void log_in_by_certificate(Engine& engine, Client& client, Bytes user);
 
+bool has_user(const Engine& engine, Bytes user);
+
 // Unlike the gate, these leave no trace in ACL LOG.
 bool may_run(const Client& client, const Command& command, Args args);
 // For a command that reads keys which its arguments do not name.

@@ -18,6 +18,9 @@ void add_transactions(Engine& engine);
 // The database with the number that `word` gives.
 Database& to_database(const Call& call, Bytes word);
 
+// Call before RENAME, COPY or RESTORE writes to `key`. Redis reports a key that they replace as a new one.
+void announce_replacement(Database& db, const WriteGuard& key);
+
 // Fails the command unless `name` has only printable characters and no spaces.
 void check_client_name(Bytes name);
 

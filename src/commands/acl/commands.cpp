@@ -227,6 +227,8 @@ void log_in_by_certificate(Engine& engine, Client& client, Bytes user) {
   }
 }
 
+bool has_user(const Engine& engine, Bytes user) { return engine.get<AccessControl>().find_user(user) != nullptr; }
+
 bool may_run(const Client& client, const Command& command, Args args) {
   const User* user = restricted_user(client);
   return user == nullptr || !user->check(command, args);

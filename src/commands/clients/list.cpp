@@ -5,6 +5,7 @@
 #include "commands/clients/family.h"
 #include "commands/clients/tracker.h"
 #include "commands/transactions.h"
+#include "redwing/commands/acl.h"
 #include "redwing/commands/pubsub.h"
 
 namespace redwing {
@@ -106,11 +107,6 @@ struct KillFilter {
   }
 };
 
-Bytes to_user_name(Bytes name) {
-  if (name != "default") fail({"ERR No such user '", excerpt(name), "'"});
-  return name;
-}
-
 KillFilter parse_kill_filter(const Call& call) {
   KillFilter filter;
   for (ArgReader args = call.args_from(2); !args.done();) {
@@ -126,7 +122,8 @@ KillFilter parse_kill_filter(const Call& call) {
     } else if (args.accept("LADDR", 1)) {
       filter.local = args.next();
     } else if (args.accept("USER", 1)) {
-      filter.user = to_user_name(args.next());
+      filter.user = args.next();
+      if (!acl::has_user(call.engine, *filter.user)) fail({"ERR No such user '", excerpt(*filter.user), "'"});
     } else if (args.accept("SKIPME", 1)) {
       filter.spares_caller = args.next_one<bool>({{"YES", true}, {"NO", false}});
     } else {

@@ -156,8 +156,8 @@ class Translator {
     }
   }
 
-  // Only calls to library functions and to names bound to them lose their tail position: loops written as tail calls
-  // of Lua functions must stay free of the stack.
+  // Inside a function, only calls to library functions and to names bound to them lose their tail position: loops
+  // written as tail calls of Lua functions must stay free of the stack.
   void track_native_calls(std::string_view token) {
     if (token == "(") {
       open_calls_.push_back(returned_name_);
@@ -170,7 +170,8 @@ class Translator {
       open_calls_.pop_back();
     }
     if (token != "." && previous_ != ".") returned_name_ = kNone;
-    if (previous_ == "return" && native_names_.contains(token)) returned_name_ = start_of(token);
+    const bool is_top_level_name = functions_.empty() && is_name_part(token[0]) && !ends_block(token);
+    if (previous_ == "return" && (is_top_level_name || native_names_.contains(token))) returned_name_ = start_of(token);
     if (previous_ == "=" && native_names_.contains(token) && names_a_function()) native_names_.insert(before_previous_);
   }
 
@@ -178,7 +179,8 @@ class Translator {
   bool names_a_function() const {
     Lexer ahead = lexer_;
     std::string_view token = ahead.next();
-    if (token == "." && !ahead.next().empty()) token = ahead.next();
+    // What cjson.new() returns is a library too.
+    if (token == "." && ahead.next() != "new") token = ahead.next();
     return token != "(" && !before_previous_.empty() && is_name_part(before_previous_[0]);
   }
 
