@@ -146,7 +146,8 @@ struct FieldStep {
     if (result == exact || overflow == Overflow::wrap) return result;
     if (overflow == Overflow::refuse) return std::nullopt;
     const int64_t max = INT64_MAX >> (is_signed ? 64 - width : 63 - width);
-    if (exact > max) return max;
+    // Redis also takes a value for too high if it is so low that its distance from `max` needs 65 bits.
+    if (exact > max || (action == Action::set && max - exact > INT64_MAX)) return max;
     return is_signed ? -max - 1 : 0;
   }
 };

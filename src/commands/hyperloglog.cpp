@@ -107,6 +107,57 @@ void pfmerge(Call& call) {
   call.reply.ok();
 }
 
+// True if the key was sparse.
+bool make_dense(WriteGuard& key) {
+  if (hll::is_dense(key.packed())) return false;
+  if (!hll::make_dense(key)) fail(kCorrupt);
+  key.changed();
+  return true;
+}
+
+void pfdebug(Call& call) {
+  TypedGuard key = call.write(2, Type::string);
+  if (!key) fail("ERR The specified key does not exist");
+  open_sketch(key);
+  ArgReader action = call.args_from(1);
+  if (action.accept("ENCODING")) return call.reply.status(hll::is_dense(key.packed()) ? "dense" : "sparse");
+  if (action.accept("TODENSE")) return call.reply.integer(make_dense(key) ? 1 : 0);
+  if (action.accept("DECODE")) {
+    if (hll::is_dense(key.packed())) fail("ERR HLL encoding is not sparse");
+    const std::optional<std::string> runs = hll::describe_runs(key.packed());
+    if (!runs) fail(kCorrupt);
+    return call.reply.bulk(*runs);
+  }
+  if (!action.accept("GETREG")) fail({"ERR Unknown PFDEBUG subcommand '", excerpt(action.next()), "'"});
+  make_dense(key);
+  alignas(kCacheLineBytes) hll::Registers registers{};
+  hll::merge_into(registers, key.packed());
+  call.reply.array(registers.size());
+  for (const uint8_t value : registers) call.reply.integer(value);
+}
+
+// Counts the same items in both forms, which runs the vector code that this CPU was given.
+void pfselftest(Call& call) {
+  constexpr int64_t kItems = 20000;
+  OwnedValue sparse;
+  OwnedValue dense;
+  hll::create(sparse);
+  hll::create(dense);
+  hll::make_dense(dense);
+  for (int64_t count = 1; count <= kItems; ++count) {
+    const NumberText text(count);
+    const Bytes item = text;
+    hll::add(sparse, {&item, 1}, max_sparse_bytes(call));
+    hll::add(dense, {&item, 1}, 0);
+    if (count % 500 != 0) continue;
+    const std::optional<int64_t> estimate = hll::estimate(dense.packed());
+    if (!estimate || estimate != hll::estimate(sparse.packed()) || std::abs(*estimate - count) > count / 20) {
+      fail({"TESTFAILED the estimate of ", count, " items is wrong"});
+    }
+  }
+  call.reply.ok();
+}
+
 bool prefetch_registers(Prefetch& request) {
   constexpr size_t kMaxItems = 8;
   if (!request.value.is_packed()) return false;
@@ -125,6 +176,9 @@ constexpr CommandRow kRows[] = {
     {"pfmerge", pfmerge, -2, kWrite | kDenyOom, {key_at(1, kInserts | kKeyAccess), keys_from(2, kReads)},
      "destkey [sourcekey...]",
      "Adds all that some HyperLogLogs have seen to another."},
+    {"pfdebug", pfdebug, 3, kWrite | kDenyOom | kAdmin, {key_at(2, kKeyRW | kKeyAccess)},
+     "<GETREG|DECODE|ENCODING|TODENSE> key", "Shows the inside of a HyperLogLog, or makes it dense."},
+    {"pfselftest", pfselftest, 1, kAdmin, {}, "", "Checks that HyperLogLogs count correctly on this machine."},
 };
 // clang-format on
 

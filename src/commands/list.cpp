@@ -125,7 +125,8 @@ void lset(Call& call) {
   TypedGuard key = call.write(1, Type::list);
   if (!key) fail(kNoSuchKey);
   List list(key);
-  const std::optional<size_t> index = resolve_index(to_int(call.args[2]), list.size());
+  // Here alone, Redis reads only the low 32 bits of an index.
+  const std::optional<size_t> index = resolve_index(static_cast<int32_t>(to_int(call.args[2])), list.size());
   if (!index) fail("ERR index out of range");
   list.set(*index, call.args[3]);
   key.changed(EventClass::list, "lset");

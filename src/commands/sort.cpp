@@ -2,8 +2,6 @@
 #include "redwing/commands/acl.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cmath>
 
 #include "redwing/engine/engine.h"
 #include "redwing/types/hash.h"
@@ -169,18 +167,6 @@ Rows read_rows(const Value& source, IndexRange range, bool reverse) {
   return rows;
 }
 
-// As lenient as strtod, unlike other commands: leading spaces are allowed, and an empty text is 0.
-double to_weight(Bytes text) {
-  if (const std::optional<int64_t> integer = parse_int(text)) return static_cast<double>(*integer);
-  const std::string terminated(text);
-  char* end = nullptr;
-  errno = 0;
-  const double weight = std::strtod(terminated.c_str(), &end);
-  if (*end != '\0' || errno == ERANGE || std::isnan(weight))
-    fail("ERR One or more scores can't be converted into double");
-  return weight;
-}
-
 uint64_t rank_of_number(double weight) {
   // Adding zero makes -0 equal to 0.
   const auto bits = std::bit_cast<uint64_t>(weight + 0.0);
@@ -198,7 +184,8 @@ void weigh(const Call& call, SortOptions& options, Rows& rows) {
   for (Rows::Row& row : rows.all) {
     const std::optional<Bytes> weight = options.by ? options.by->look_up(call, rows[row.element]) : rows[row.element];
     if (!options.alphabetic) {
-      row.rank = rank_of_number(weight ? to_weight(*weight) : 0);
+      row.rank =
+          rank_of_number(weight ? to_double(*weight, "ERR One or more scores can't be converted into double") : 0);
       row.tie_break = row.element;
     } else if (weight) {
       // Redis compares C strings, except when it stores the result.

@@ -5,7 +5,12 @@ namespace redwing {
 
 void fail(Bytes text) { throw CommandError(std::string(text)); }
 
-void fail(Pieces text) { throw CommandError(concat(text)); }
+void fail(Pieces text) {
+  std::string joined = concat(text);
+  // Redis drops the line breaks that a user's word leaves at the end.
+  joined.erase(joined.find_last_not_of("\r\n") + 1);
+  throw CommandError(std::move(joined));
+}
 
 Random& Call::random() const { return engine.random; }
 

@@ -300,7 +300,17 @@ def stream_details(command, state):
         labels = [b"", *(leaf.value for leaf in reference)]
         return alike(ours[0], theirs[0]) and all(map(same, mine, reference, labels))
 
-    return storage_details(command, state) if after(command[:2], b"HELP") else Plan([command], agree)
+    return help_text(command, state) or Plan([command], agree)
+
+
+@register(PLANS, "XGROUP")
+def help_text(command, _):
+    """Each server has its own words."""
+
+    def agree(ours, theirs):
+        return ours[0].kind == theirs[0].kind == "*" and {line.kind for line in ours[0].value} == {"+"}
+
+    return Plan([command], agree) if after(command[:2], b"HELP") else None
 
 
 # Stream IDs from the clock, and ~ trimming
@@ -424,10 +434,17 @@ def moved_value(command, state):
 
 @register(PLANS, "SORT SORT_RO")
 def sorted_by_pattern(command, state):
-    """The members of a large set may tie: under BY, and under ALPHA, which stops at a zero byte."""
+    """The members of a large set may tie: under BY, and under ALPHA, which stops at a zero byte.
+
+    So may those of any sorted set under both, as Redis then takes them from a hash table.
+    """
+    has_weights = any(b"*" in b"".join(command[index : index + 1]) for index in after(command, b"BY"))
 
     def agree(ours, theirs):
-        loose = theirs[1].value != b"skiplist" and unordered(command[1:2], theirs[1:], state)
+        if theirs[1].value == b"skiplist":
+            loose = has_weights and bool(after(command, b"ALPHA"))
+        else:
+            loose = unordered(command[1:2], theirs[1:], state)
         if not loose or theirs[0].kind != "*":
             return False
         if not after(command, b"BY", b"GET"):
@@ -435,6 +452,20 @@ def sorted_by_pattern(command, state):
         return len(ours[0].value) == len(theirs[0].value) if after(command, b"LIMIT") else same_rows(ours[0], theirs[0])
 
     return Plan([command], agree, probes=encodings(command[1:2])) if after(command, b"BY", b"ALPHA") else None
+
+
+@register(PLANS, "ZRANGE ZRANGEBYLEX ZREVRANGEBYLEX ZLEXCOUNT")
+def range_of_names(command, _):
+    """Where scores differ, what Redis finds in a large sorted set follows the random shape of its skip list."""
+    if len(command) < 4 or (command[0].upper() == b"ZRANGE" and not after(command, b"BYLEX")):
+        return None
+
+    def agree(ours, theirs):
+        scores = {leaves(end)[-1] for end in theirs[2:]}
+        return theirs[1].value == b"skiplist" and len(scores) > 1 and ours[0].kind == theirs[0].kind != "-"
+
+    ends = [(b"ZRANGE", command[1], rank, rank, b"WITHSCORES") for rank in (b"0", b"-1")]
+    return Plan([command], agree, probes=[*encodings(command[1:2]), *ends])
 
 
 @register(PLANS, "DUMP")

@@ -148,14 +148,21 @@ TEST(Bloom, HasNoFalseNegativesAndTheFalsePositivesOfRedisBloom) {
     double capacity;
     uint64_t items;
     double false_positive_rate;
+    // A first layer of 100 items gives half of the errors, and how full it gets depends on which they are.
+    uint64_t filters;
   };
-  for (const Case& test : {Case{100, 100000, 0.0105}, Case{kMillion, kMillion, 0.0054}}) {
-    OwnedValue value;
-    bloom::Filter& filter = make_filter(value, test.capacity, 0.01);
-    add_items(filter, 0, test.items);
-    EXPECT_EQ(count_present(filter, 0, test.items), test.items);
-    const double rate = static_cast<double>(count_present(filter, kMillion, kMillion)) / kMillion;
-    EXPECT_NEAR(rate, test.false_positive_rate, test.false_positive_rate / 10);
+  for (const Case& test :
+       {Case{100, 1000, 0.0091, 100}, Case{100, 100000, 0.0105, 20}, Case{kMillion, kMillion, 0.0054, 1}}) {
+    uint64_t false_positives = 0;
+    for (uint64_t first = 0; first < 2 * kMillion * test.filters; first += 2 * kMillion) {
+      OwnedValue value;
+      bloom::Filter& filter = make_filter(value, test.capacity, 0.01);
+      add_items(filter, first, test.items);
+      EXPECT_EQ(count_present(filter, first, test.items), test.items);
+      false_positives += count_present(filter, first + kMillion, kMillion / test.filters);
+    }
+    EXPECT_NEAR(static_cast<double>(false_positives) / kMillion, test.false_positive_rate,
+                test.false_positive_rate / 10);
   }
 }
 

@@ -15,7 +15,7 @@ class SocketTest : public testing::Test {
   void SetUp() override {
     folder_ = std::filesystem::temp_directory_path() / "redwing-XXXXXX";
     ASSERT_NE(mkdtemp(folder_.data()), nullptr);
-    const std::string program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../redwing-server";
+    const std::string program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "redwing-server";
     const std::string socket = folder_ + "/socket";
     const char* words[] = {program.c_str(), "--port",        "0",          "--unixsocket", socket.c_str(),
                            "--dir",         folder_.c_str(), "--loglevel", "nothing",      nullptr};

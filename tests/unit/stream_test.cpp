@@ -93,7 +93,8 @@ class StreamTest : public testing::Test {
   }
 
   void check_range(StreamId low, StreamId high) {
-    const EntryList expected(entries_.lower_bound(low), entries_.upper_bound(high));
+    const EntryList expected(entries_.lower_bound(low),
+                             low <= high ? entries_.upper_bound(high) : entries_.lower_bound(low));
     EntryList seen;
     const auto collect = [&](const StreamEntry& entry) { return seen.emplace_back(entry.id, fields_of(entry)), true; };
     stream().entries.walk(low, high, collect);

@@ -10,6 +10,7 @@
 #include <array>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "redwing/types/value.h"
 
@@ -33,6 +34,9 @@ int64_t estimate(const Registers& registers);
 // Empty if the sketch is corrupt.
 std::optional<int64_t> estimate(Bytes sketch);
 
+// The runs of a sparse sketch, as PFDEBUG DECODE writes them. Empty if the sketch is corrupt.
+std::optional<std::string> describe_runs(Bytes sketch);
+
 // Requests what adding `item` will read.
 void prefetch_for(Bytes sketch, Bytes item);
 
@@ -43,6 +47,8 @@ enum class Added : uint8_t { nothing, something, corrupt };
 // A corrupt sketch is left as it was.
 Added add(MutableValue& value, std::span<const Bytes> items, size_t max_sparse_bytes);
 void assign(MutableValue& value, const Registers& registers, size_t max_sparse_bytes);
+// Keeps the cached count. False, with nothing changed, if the sketch is corrupt.
+bool make_dense(MutableValue& value);
 void cache_count(MutableValue& value, int64_t count);
 
 }  // namespace redwing::hyperloglog

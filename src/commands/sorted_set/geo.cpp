@@ -107,6 +107,7 @@ GeoPoint next_point(ArgReader& args) {
 }
 
 double to_unit(Bytes word) {
+  word = excerpt(word);
   return ArgReader({&word, 1})
       .next_one<double>({{"M", 1}, {"KM", 1000}, {"FT", 0.3048}, {"MI", 1609.34}},
                         "ERR unsupported unit provided. please use M, KM, FT, MI");

@@ -101,9 +101,7 @@ Added add_to_sparse(MutableValue& value, std::span<const Bytes> items, size_t ma
     if (raised == Raised::corrupt) return Added::corrupt;
     if (raised == Raised::yes) added = Added::something;
     if (raised == Raised::does_not_fit) {
-      Registers registers{};
-      if (!merge_into(registers, value.packed())) return Added::corrupt;
-      assign(value, registers, 0);
+      if (!make_dense(value)) return Added::corrupt;
       add_to_dense(value, items.subspan(i));
       return Added::something;
     }
@@ -155,6 +153,16 @@ std::optional<int64_t> estimate(Bytes sketch) {
   return estimate_from(sum_histogram(histogram));
 }
 
+std::optional<std::string> describe_runs(Bytes sketch) {
+  std::string text;
+  const auto describe = [&](const Run& run, size_t /*first*/) {
+    if (!text.empty()) text += ' ';
+    text += run.value > 0 ? "v:" + std::to_string(run.value) + "," : run.code_bytes == 1 ? "z:" : "Z:";
+    text += std::to_string(run.length);
+  };
+  return for_each_run(sketch.substr(kHeaderBytes), describe) ? std::optional(text) : std::nullopt;
+}
+
 void prefetch_for(Bytes sketch, Bytes item) {
   if (sketch.size() == kDenseBytes) prefetch(DenseRegister(Observation(item).index).address(&sketch[kHeaderBytes]));
 }
@@ -183,6 +191,13 @@ void assign(MutableValue& value, const Registers& registers, size_t max_sparse_b
     write_dense(registers, replace_body(value, kDenseForm, kDenseBytes - kHeaderBytes));
   }
   mark_stale(value);
+}
+
+bool make_dense(MutableValue& value) {
+  Registers registers{};
+  if (!merge_into(registers, value.packed())) return false;
+  write_dense(registers, replace_body(value, kDenseForm, kDenseBytes - kHeaderBytes));
+  return true;
 }
 
 void cache_count(MutableValue& value, int64_t count) { store(value.packed_data() + kCountOffset, count); }

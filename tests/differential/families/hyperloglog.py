@@ -12,6 +12,7 @@ COMMANDS = """
 2 PFMERGE key [key...]
 2 GET key
 DEL key
+0.1 PFDEBUG GETREG key
 0.5 SET key (sparse|dense)
 0.5 SET broken_key (broken|value)
 PFCOUNT [key] broken_key

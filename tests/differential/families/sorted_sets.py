@@ -47,7 +47,8 @@ ZINTERCARD #operand... [LIMIT count]
 1.5 add_names
 3 (ZRANGEBYLEX|ZREVRANGEBYLEX) names_key name_bound name_bound {LIMIT}
 ZRANGE names_key name_bound name_bound BYLEX [REV] {LIMIT}
-0.5 ZRANGESTORE key names_key name_bound name_bound BYLEX [REV] {LIMIT}
+0.05 SET 'sorted_sets:text' value
+0.5 ZRANGESTORE names_key names_key name_bound name_bound BYLEX [REV] {LIMIT}
 ZLEXCOUNT names_key name_bound name_bound
 0.4 ZREMRANGEBYLEX names_key name_bound name_bound
 0.5 (ZRANK|ZREM) names_key member
@@ -82,7 +83,7 @@ def operands(wild):
 
 
 def names_key(wild):
-    return f"sorted_sets:names:{wild.between(0, 1)}" if wild.chance(0.95) else wild.pick("shared:list", "shared:hash")
+    return f"sorted_sets:names:{wild.between(0, 1)}" if wild.chance(0.95) else "sorted_sets:text"
 
 
 def add_names(wild):
