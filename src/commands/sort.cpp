@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "redwing/commands/cluster.h"
 #include "redwing/engine/engine.h"
 #include "redwing/types/hash.h"
 #include "redwing/types/list.h"
@@ -49,6 +50,16 @@ void require_all_keys(const Call& call, Bytes option) {
     fail({"ERR ", option, " option of SORT denied due to insufficient ACL permissions."});
 }
 
+// In a cluster, a pattern may name only keys that are sure to be in the sorted key's slot.
+void check_slot(const Call& call, Bytes option, Bytes pattern) {
+  if (!call.engine.is_cluster || pattern == "#") return;
+  const Bytes tag = hash_tag(pattern);
+  const bool is_fixed = pattern.find_first_of("*?[\\") >= static_cast<size_t>(tag.end() - pattern.begin());
+  if (is_fixed && slot_of(pattern) == slot_of(call.args[1])) return;
+  fail({"ERR ", option,
+        " option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots."});
+}
+
 struct SortOptions {
   explicit SortOptions(const Call& call) {
     for (ArgReader args = call.args_from(2); !args.done();) {
@@ -62,9 +73,12 @@ struct SortOptions {
       } else if (call.command.has(kWrite) && args.accept("STORE", 1)) {
         destination = args.next();
       } else if (args.accept("BY", 1)) {
-        keeps_order |= !by.emplace(args.next()).has_star();
+        const Bytes pattern = args.next();
+        keeps_order |= !by.emplace(pattern).has_star();
+        if (by->has_star()) check_slot(call, "BY", pattern);
         if (by->has_star()) require_all_keys(call, "BY");
       } else if (args.accept("GET", 1)) {
+        check_slot(call, "GET", args.peek());
         require_all_keys(call, "GET");
         gets.emplace_back(args.next());
       } else {

@@ -50,6 +50,11 @@ void waitaof(Call& call) {
   const bool needs_local = to_int_between(call.args[1], 0, 1) == 1;
   const int64_t replicas = to_count(call.args[2]);
   const int64_t deadline_ms = to_timeout_from_ms(call.args[3], call.now_ms());
+  if (call.engine.is_replica) {
+    fail(
+        "ERR WAITAOF cannot be used with replica instances. Please also note that writes to replicas are just local "
+        "and are not propagated.");
+  }
   call.engine.get<Persistence>().durability.wait_for_sync(call, needs_local, replicas, deadline_ms);
 }
 

@@ -64,6 +64,9 @@ size_t Runner::memory_limit() const {
 }
 
 void Runner::check_admission(const Call& call, ScriptFlags flags) {
+  if (engine_.is_cluster && flags.has(ScriptFlags::kNoCluster)) {
+    fail("ERR Can not run script on cluster, 'no-cluster' flag is set.");
+  }
   const bool will_write = flags.is_declared && !flags.has(ScriptFlags::kNoWrites);
   if (will_write || engine_.has_gate(GateId::stale)) {
     const bool needs_memory = will_write && !flags.has(ScriptFlags::kAllowOom);
@@ -136,6 +139,20 @@ void Runner::admit_command(Call& call) {
   // Once a script has written, refusing it for lack of memory would leave its work half done.
   const bool may_lack_memory = !active_->script.flags.is_declared && !active_->has_written;
   engine_.admit(call, kAccessGates | kWriteGates | (may_lack_memory ? gate_bit(GateId::memory) : 0));
+  if (engine_.is_cluster) check_slots(call);
+}
+
+void Runner::check_slots(const Call& call) {
+  SharedSlot slot(call);
+  if (slot.is_crossed()) {
+    fail({"ERR Command '", call.command.name, "' in script attempted to access keys that don't hash to the same slot"});
+  }
+  const ScriptFlags flags = active_->script.flags;
+  if (!flags.is_declared || flags.has(ScriptFlags::kAllowCrossSlotKeys)) return;
+  slot.add(active_->slot);
+  slot.add(SharedSlot(active_->call));
+  if (slot.is_crossed()) fail("ERR Script attempted to access keys that do not hash to the same slot");
+  active_->slot = slot;
 }
 
 bool Runner::invoke_unjournalled(Call& call) {

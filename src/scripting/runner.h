@@ -1,5 +1,6 @@
 #pragma once
 
+#include "redwing/commands/cluster.h"
 #include "redwing/engine/engine.h"
 #include "scripting/lua/vm.h"
 #include "scripting/script_flags.h"
@@ -72,9 +73,12 @@ class Runner final : public Service, public Gate, public lua::Supervisor {
     bool has_written = false;
     bool is_busy = false;
     bool is_killed = false;
+    // In cluster mode, that of the keys used so far.
+    SharedSlot slot;
   };
 
   void admit_command(Call& call);
+  void check_slots(const Call& call);
   bool invoke_unjournalled(Call& call);
   int64_t elapsed_ms() const;
   [[noreturn]] void fail_busy() const;

@@ -15,6 +15,8 @@ struct ScriptFlags {
   static constexpr unsigned kNoWrites = 1 << 0;
   static constexpr unsigned kAllowOom = 1 << 1;
   static constexpr unsigned kAllowStale = 1 << 2;
+  static constexpr unsigned kNoCluster = 1 << 3;
+  static constexpr unsigned kAllowCrossSlotKeys = 1 << 4;
 
   bool has(unsigned any) const { return (bits & any) != 0; }
   // False if there is no such flag.

@@ -4,6 +4,7 @@
 #include "redwing/commands/admin.h"
 #include "redwing/commands/bitmaps.h"
 #include "redwing/commands/clients.h"
+#include "redwing/commands/cluster.h"
 #include "redwing/commands/core.h"
 #include "redwing/commands/hashes.h"
 #include "redwing/commands/hyperloglog.h"
@@ -16,6 +17,7 @@
 #include "redwing/commands/strings.h"
 #include "redwing/modules/bloom/module.h"
 #include "redwing/persistence/features.h"
+#include "redwing/replication/features.h"
 #include "redwing/scripting/scripting.h"
 #include "redwing/tls/contexts.h"
 
@@ -51,6 +53,8 @@ void add_features(Engine& engine) {
   add_stream_commands(engine);
   add_dump_commands(engine);
   add_persistence(engine);
+  add_replication(engine);
+  add_cluster_commands(engine);
 }
 
 }  // namespace redwing

@@ -1,0 +1,64 @@
+#include "commands/cluster/node.h"
+
+#include "redwing/commands/cluster.h"
+#include "redwing/engine/settings.h"
+
+namespace redwing {
+namespace {
+
+constexpr Bytes kCrossSlot = "CROSSSLOT Keys in request don't hash to the same slot";
+
+struct QueuedKeys final : ClientState {
+  SharedSlot slot;
+};
+
+}  // namespace
+
+ClusterNode::ClusterNode(Engine& engine) : engine_(engine) {
+  engine.install_gate(GateId::cluster, *this);
+  Settings& settings = engine.settings();
+  settings.add_bool({"cluster-enabled", "no", "Act as a cluster of one node that owns every slot."}, engine.is_cluster)
+      .is_fixed = true;
+  settings.add_text(
+      {"cluster-announce-ip", "", "The address for cluster clients; empty for the one that they reached."},
+      announced_.host);
+  settings.add_integer({"cluster-announce-port", "0", "The port for cluster clients; 0 for the one that they reached."},
+                       announced_.port, 0, 65535);
+}
+
+ClusterNode::Endpoint ClusterNode::endpoint_for(const Client& client) const {
+  Endpoint reached = {"", 0};
+  if (client.link != nullptr && !client.link->is_unix_socket()) {
+    const std::string address = client.link->local_address();
+    const size_t colon = address.rfind(':');
+    const size_t bracket = address.starts_with('[') ? 1 : 0;
+    reached = {address.substr(bracket, colon - 2 * bracket), parse_int(Bytes(address).substr(colon + 1)).value_or(0)};
+  }
+  return {announced_.host.empty() ? reached.host : announced_.host,
+          announced_.port == 0 ? reached.port : announced_.port};
+}
+
+Gate::Verdict ClusterNode::admit(Call& call) {
+  const SharedSlot slot(call);
+  if (slot.is_crossed()) fail(kCrossSlot);
+  Client& client = call.client;
+  if (!client.in_transaction()) return Verdict::pass;
+  SharedSlot& queued = client.state<QueuedKeys>().slot;
+  if (client.queued_count == 0) queued = {};
+  if (!call.command.has(kNotQueued)) queued.add(slot);
+  if (!call.command.has(kRunsQueue) || !queued.is_crossed()) return Verdict::pass;
+  // A refusal would be reworded as EXECABORT, which cluster clients do not expect here.
+  discard_transaction(client);
+  ++call.command.stats.rejected;
+  call.reply_error(kCrossSlot);
+  return Verdict::handled;
+}
+
+void ClusterNode::discard_transaction(Client& client) {
+  const Bytes words[] = {"discard"};
+  Reply unheard;
+  Call discard(engine_, client, *engine_.commands.find_real(words), words, unheard, Call::Origin::client);
+  discard.command.handler(discard);
+}
+
+}  // namespace redwing

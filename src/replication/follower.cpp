@@ -1,0 +1,112 @@
+#include "replication/follower.h"
+
+#include "redwing/persistence/persistence.h"
+#include "replication/encode.h"
+#include "replication/link_error.h"
+
+namespace redwing::replication {
+namespace {
+
+// Names a command and its key, but no value.
+std::string describe(Args words) {
+  return concat({quote(words[0].substr(0, 100)), words.size() > 1 ? " on " + quote(words[1].substr(0, 200)) : ""});
+}
+
+Bytes last_error_in(const Reply& reply) {
+  Bytes text = reply.buffer().bytes();
+  text.remove_suffix(2);
+  return text.substr(text.rfind('\n') + 2).substr(0, 200);
+}
+
+}  // namespace
+
+Follower::Follower(Engine& engine, History& history, Link& link)
+    : engine_(engine),
+      history_(history),
+      log_(engine.get<Persistence>().log),
+      client_(engine.connect(&link, Client::Role::replay)),
+      batch_(engine) {
+  client_.db = history.db;
+  note_unsynced();
+}
+
+Follower::~Follower() { engine_.disconnect(client_); }
+
+void Follower::run(Buffer& input) {
+  const std::string fault = scan(input.bytes());
+  if (whole_bytes_ > 0) apply(input.bytes().substr(0, whole_bytes_));
+  input.consume(whole_bytes_);
+  scanned_bytes_ -= std::exchange(whole_bytes_, 0);
+  if (!fault.empty()) throw CannotFollow(fault);
+}
+
+// Returns what is wrong with the command that it stopped at, if anything.
+std::string Follower::scan(Bytes input) {
+  constexpr RequestLimits kUnlimited = {INT32_MAX, INT64_MAX / 2};
+  for (;;) {
+    words_.clear();
+    const auto [status, size] = parser_.parse(input.substr(scanned_bytes_), kUnlimited, words_);
+    if (status == RequestParser::Status::incomplete) return {};
+    if (status == RequestParser::Status::malformed) return "its stream is malformed: " + parser_.error();
+    if (std::string fault = check(words_.views); !fault.empty()) return fault;
+    scanned_bytes_ += size;
+    if (!in_transaction_) whole_bytes_ = scanned_bytes_;
+  }
+}
+
+std::string Follower::check(Args words) {
+  if (words.empty()) return {};
+  const Command* command = engine_.commands.find_real(words);
+  if (command == nullptr || command->handler == nullptr || !command->accepts(words.size())) [[unlikely]] {
+    return "Redwing lacks the command " + describe(words);
+  }
+  if (command->has(kNotQueued)) in_transaction_ = command->name == "multi";
+  if (!command->has(kAdmin)) return {};
+  if (command->name != "replconf") return "a primary may not send " + describe(words);
+  owes_ack_ = true;
+  return {};
+}
+
+void Follower::apply(Bytes commands) {
+  engine_.attach(*this);
+  Bytes unfed = commands;
+  do {
+    batch_.feed(client_, std::exchange(unfed, {}));
+    batch_.finish();
+  } while (client_.can_run() && !client_.input.empty());
+  engine_.detach(*this);
+  client_.reply.buffer().clear();
+  if (!client_.can_run()) throw CannotFollow(failure_.empty() ? "its stream was interrupted" : failure_);
+  client_.bytes_in += commands.size();
+  client_.last_input_ms = engine_.keyspace.now_ms();
+  history_.append(commands);
+  history_.db = client_.db;
+  note_unsynced();
+}
+
+// A primary sends only what worked there, so after an error the two differ.
+void Follower::command_ran(const Call& call, uint64_t /*ticks*/) {
+  if (!call.has_failed() || &call.client != &client_ || call.origin == Call::Origin::script) [[likely]]
+    return;
+  if (failure_.empty())
+    failure_ = concat({"the command ", describe(call.args), " failed: ", last_error_in(call.reply)});
+  client_.wait = Client::Wait::postponed;
+}
+
+void Follower::note_unsynced() {
+  constexpr size_t kMaxPlaces = 4096;
+  if (unsynced_.size() == kMaxPlaces) unsynced_.pop_back();
+  unsynced_.push_back({engine_.journal.offset(), history_.offset()});
+}
+
+std::string Follower::take_ack(bool is_due) {
+  const bool is_logged = log_.is_on() && !log_.needs_rewrite();
+  for (; is_logged && !unsynced_.empty() && unsynced_.front().journal <= log_.synced_offset(); unsynced_.pop_front()) {
+    synced_offset_ = unsynced_.front().stream;
+    owes_ack_ = true;
+  }
+  if (!std::exchange(owes_ack_, false) && !is_due) return {};
+  return encode({"REPLCONF", "ACK", history_.offset(), "FACK", is_logged ? synced_offset_ : -1});
+}
+
+}  // namespace redwing::replication

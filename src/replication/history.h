@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+
+#include "redwing/base/bytes.h"
+
+namespace redwing::replication {
+
+// The replication stream: its name, its length, and its last bytes. An offset counts the bytes before a place in it,
+// and two servers with the same name and offset hold the same data.
+//
+// The backlog and every replica's unsent part share these blocks, so a slow replica costs no copying.
+class History {
+ public:
+  static constexpr size_t kIdDigits = 40;
+  static std::string new_id();
+
+  const std::string& id() const { return id_; }
+  int64_t offset() const { return offset_; }
+  // The name that the stream had up to previous_end(), which is -1 if there is none.
+  const std::string& previous_id() const { return previous_id_; }
+  int64_t previous_end() const { return previous_end_; }
+  // False while changes go unrecorded.
+  bool is_kept() const { return is_kept_; }
+  int64_t first_offset() const { return first_offset_; }
+  size_t memory_usage() const { return blocks_.size() * kBlockBytes; }
+
+  // Starts a stream that has nothing to do with the last.
+  void begin(std::string id, int64_t offset);
+  void forget();
+  // Goes on under another name, as after a promotion.
+  void rename(std::string id);
+
+  void append(Bytes bytes);
+  // The next bytes after an offset from first_offset() to offset(), as many as are contiguous.
+  Bytes after(int64_t offset) const;
+  void drop_before(int64_t offset);
+  // True if all that a server at this place lacks is here.
+  bool continues(Bytes id, int64_t offset) const;
+
+  // The database that a primary's stream has selected at offset().
+  int db = 0;
+
+ private:
+  static constexpr size_t kBlockBytes = size_t{64} << 10;
+
+  std::string id_ = new_id();
+  std::string previous_id_ = std::string(kIdDigits, '0');
+  int64_t previous_end_ = -1;
+  int64_t first_offset_ = 0;
+  int64_t offset_ = 0;
+  bool is_kept_ = false;
+  // All but the last are full.
+  std::deque<std::unique_ptr<char[]>> blocks_;
+};
+
+}  // namespace redwing::replication

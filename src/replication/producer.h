@@ -1,0 +1,42 @@
+#pragma once
+
+#include "redwing/engine/journal.h"
+#include "replication/history.h"
+
+namespace redwing::replication {
+
+// Writes a primary's stream: the journal, and between its records the few commands that only replicas are sent.
+class Producer final : private JournalSink {
+ public:
+  Producer(Journal& journal, History& history) : journal_(journal), history_(history) {}
+
+  bool is_on() const { return is_on_; }
+  // Goes on with the history if it is kept, and otherwise begins one.
+  void start();
+  // False if the open transaction has made changes that the history now lacks.
+  bool stop();
+
+  void ping() { insert("*1\r\n$4\r\nPING\r\n"); }
+  void ask_for_acks() { insert("*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n"); }
+
+  // A replica that has reached the result has everything before `journal_offset`.
+  int64_t stream_offset(uint64_t journal_offset) const;
+
+ private:
+  struct Place {
+    uint64_t journal;
+    int64_t stream;
+  };
+
+  void write_journal(Bytes records) override;
+  void insert(Bytes command);
+
+  Journal& journal_;
+  History& history_;
+  bool is_on_ = false;
+  uint64_t journal_end_ = 0;
+  // Where the latest insertions begin.
+  std::deque<Place> insertions_;
+};
+
+}  // namespace redwing::replication
