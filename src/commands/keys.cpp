@@ -47,7 +47,8 @@ void transfer(WriteGuard& from, WriteGuard& to, Bytes from_event, Bytes to_event
   to.take(from);
   to.set_access(Entry::access(from.record()));
   from.erase();
-  // So that a new key is announced first.
+  // In Redis's order: the source is invalidated first, and a new key is announced before the other events.
+  from.changed(EventClass::generic, {}, 0);
   to.changed();
   from.changed(EventClass::generic, from_event, 0);
   to.changed(EventClass::generic, to_event, 0);
@@ -115,7 +116,9 @@ void copy(Call& call) {
 
 template <class Describe>
 void describe_object(Call& call, const Describe& describe) {
-  const Value value = call.db.inspect(call.hashed(2));
+  // It counts as a hit or a miss, but Redis publishes no "keymiss" for it.
+  const Value value = call.db.peek(call.hashed(2));
+  ++(value ? call.keyspace().stats.hits : call.keyspace().stats.misses);
   value ? describe(value) : call.reply.null();
 }
 

@@ -1,0 +1,80 @@
+"""The figures of INFO and MEMORY follow what happens."""
+
+import os
+
+from tests.harness.coverage import command_names
+from tests.harness.server import wait_until
+
+
+def figures(client, *names: str) -> list[int]:
+    info = client.info()
+    return [int(info[name]) for name in names]
+
+
+def test_every_command_with_subcommands_has_help_on_each(client):
+    names = {tuple(name.decode().upper().split("|")) for name in command_names(client) if b"|" in name}
+    for parent in {parent for parent, _ in names}:
+        described = {line.split()[0] for line in client.call(parent, "HELP")[1::2]}
+        assert described == {subcommand for other, subcommand in names if other == parent}
+
+
+def test_no_field_of_info_comes_twice(client):
+    lines = client.call("INFO", "everything").splitlines()
+    names = [line.split(b":")[0] for line in lines if b":" in line and not line.startswith(b"module:")]
+    assert sorted(names) == sorted(set(names))
+
+
+def test_the_server_section_describes_the_process(server, client):
+    info = client.info("server")
+    assert (int(info["process_id"]), int(info["tcp_port"])) == (server.process.pid, server.port)
+    assert os.path.samefile(info["executable"], server.program)
+
+
+def test_counters_count_and_can_be_reset(client):
+    client.call("CONFIG", "RESETSTAT")
+    client.pipeline([("SET", "a", 1), ("GET", "a"), ("GET", "b"), ("GET",), ("LLEN", "a"), ("SET", "c", 1, "PX", 1)])
+    info = client.info("all")
+    assert (info["total_commands_processed"], info["keyspace_misses"], info["total_error_replies"]) == ("6", "1", "2")
+    assert info["cmdstat_get"].startswith("calls=2,")
+    assert ",rejected_calls=1,failed_calls=0" in info["cmdstat_get"]
+    assert ",rejected_calls=0,failed_calls=1" in info["cmdstat_llen"]
+    assert info["errorstat_WRONGTYPE"] == "count=1"
+    wait_until(lambda: figures(client, "expired_keys") == [1])
+    assert client.info("keyspace")["db0"].startswith("keys=1,expires=0,avg_ttl=0")
+
+    client.call("CONFIG", "RESETSTAT")
+    assert figures(client, "total_commands_processed", "expired_keys", "total_error_replies") == [1, 0, 0]
+    assert "cmdstat_get" not in client.info("commandstats")
+
+
+def test_clients_are_counted_by_what_they_do(server, client):
+    names = "connected_clients blocked_clients pubsub_clients pubsub_channels tracking_clients watching_clients".split()
+    with server.client() as waiter, server.client(3) as reader:
+        waiter.send("BLPOP", "queue", 0)
+        reader.pipeline([("SUBSCRIBE", "news"), ("CLIENT", "TRACKING", "ON"), ("WATCH", "a")])
+        wait_until(lambda: figures(client, *names) == [3, 1, 1, 1, 1, 1], 10)
+    wait_until(lambda: figures(client, *names) == [1, 0, 0, 0, 0, 0], 10)
+
+
+def test_the_keys_usage_adds_up_to_the_memory_that_they_took(client):
+    (before,) = figures(client, "used_memory")
+    keys = [f"key:{number}" for number in range(3000)]
+    client.pipeline(("SET", key, "v" * (number % 200)) for number, key in enumerate(keys))
+    members = [f"member:{number}" for number in range(5000)]
+    pairs = [word for number, member in enumerate(members) for word in (number, member)]
+    collections = {"SADD": members, "RPUSH": members, "HSET": pairs, "ZADD": pairs}
+    client.pipeline((command, command, *words) for command, words in collections.items())
+    used, peak = figures(client, "used_memory", "used_memory_peak")
+    total = sum(client.pipeline(("MEMORY", "USAGE", key) for key in [*keys, *collections]))
+    assert 0.9 < total / (used - before) < 1.1
+    assert peak >= used
+
+
+def test_a_killed_user_loses_only_its_own_connections(server, client):
+    client.call("ACL", "SETUSER", "app", "on", "nopass", "+ping")
+    with server.client() as app, server.client() as other:
+        app.call("AUTH", "app", "any")
+        other.call("PING")
+        assert client.call("CLIENT", "KILL", "USER", "app") == 1
+        assert app.socket.recv(1) == b""
+        assert other.call("PING") == "PONG"
