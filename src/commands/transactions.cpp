@@ -69,6 +69,12 @@ struct Transaction final : ClientState {
   bool is_spoiled = false;
 };
 
+struct Watcher {
+  Transaction* transaction;
+  // The key existed at WATCH.
+  bool saw_key;
+};
+
 class Transactions final : public Service, private Gate, private KeyListener {
  public:
   explicit Transactions(Engine& engine) : engine_(engine) {
@@ -85,8 +91,9 @@ class Transactions final : public Service, private Gate, private KeyListener {
     const bool exists = static_cast<bool>(db.peek(key));
     if (watchers_.empty()) engine_.keyspace.attach(*this);
     const auto entry = watchers_.try_emplace(QualifiedKey(db.index(), key.bytes)).first;
-    if (std::find(entry->second.begin(), entry->second.end(), &transaction) != entry->second.end()) return;
-    entry->second.push_back(&transaction);
+    const auto is_own = [&](const Watcher& watcher) { return watcher.transaction == &transaction; };
+    if (std::any_of(entry->second.begin(), entry->second.end(), is_own)) return;
+    entry->second.push_back({&transaction, exists});
     watching_clients_ += transaction.watched.empty() ? 1 : 0;
     transaction.watched.emplace_back(entry->first, exists);
   }
@@ -96,7 +103,7 @@ class Transactions final : public Service, private Gate, private KeyListener {
     if (transaction.watched.empty()) return;
     for (const auto& [key, existed] : transaction.watched) {
       const auto entry = watchers_.find(key);
-      std::erase(entry->second, &transaction);
+      std::erase_if(entry->second, [&](const Watcher& watcher) { return watcher.transaction == &transaction; });
       if (entry->second.empty()) watchers_.erase(entry);
     }
     transaction.watched = {};
@@ -146,21 +153,26 @@ class Transactions final : public Service, private Gate, private KeyListener {
     }
   }
 
+  // On a replica or in a pause, an expired key is removed some time after it was last seen. That is no change.
+  static void spoil(const std::vector<Watcher>& watchers, bool key_exists) {
+    for (const Watcher& watcher : watchers) watcher.transaction->is_spoiled |= watcher.saw_key || key_exists;
+  }
+
+  static bool holds(const Database* db, Bytes key) { return db != nullptr && db->keys().entries.find(key); }
+
   void key_changed(Database& db, Bytes key) override {
     const auto entry = watchers_.find(scratch_.assign(db.index(), key));
-    if (entry == watchers_.end()) return;
-    for (Transaction* transaction : entry->second) transaction->is_spoiled = true;
+    if (entry != watchers_.end()) spoil(entry->second, holds(&db, key));
   }
 
   void database_replaced(Database& db, Database* replacement) override {
-    for (const auto& [key, transactions] : watchers_) {
-      const auto holds_key = [&key = key](Database* other) { return other && other->keys().entries.find(key.key()); };
-      if (key.database() == db.index() && (holds_key(&db) || holds_key(replacement))) key_changed(db, key.key());
+    for (const auto& [key, watchers] : watchers_) {
+      if (key.database() == db.index()) spoil(watchers, holds(replacement, key.key()));
     }
   }
 
   Engine& engine_;
-  std::unordered_map<QualifiedKey, std::vector<Transaction*>, QualifiedKey::Hash> watchers_;
+  std::unordered_map<QualifiedKey, std::vector<Watcher>, QualifiedKey::Hash> watchers_;
   QualifiedKey scratch_;
   size_t watching_clients_ = 0;
 };

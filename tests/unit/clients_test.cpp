@@ -68,6 +68,20 @@ TEST(Pause, LastsUntilEveryReasonHasEnded) {
   EXPECT_EQ(server.replies(3), "+OK");
 }
 
+TEST(Pause, DelaysTheRemovalOfAnExpiredKeyWithoutSpoilingItsWatch) {
+  TestServer server;
+  server.run("SET old 1 PX 10");
+  server.run("CLIENT PAUSE 1000 WRITE");
+  server.advance(100);
+  server.run("WATCH old");
+  EXPECT_EQ(server.run("DBSIZE"), ":1");
+  server.advance(2000);
+  server.advance(100);
+  EXPECT_EQ(server.run("DBSIZE"), ":0");
+  server.run("MULTI");
+  EXPECT_EQ(server.run("EXEC"), "[]");
+}
+
 TEST(Tracking, RedirectsToASubscriberAndSaysWhenItHasGone) {
   TestServer server;
   const std::string id = concat({server.client(2).id});

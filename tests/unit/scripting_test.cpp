@@ -26,6 +26,12 @@ TEST_F(ScriptingTest, JournalsEffectsAsOneTransaction) {
   EXPECT_EQ(server.journal(), "SELECT 0\nMULTI\nSET a 1\nSELECT 1\nINCR b\nEXEC\nSELECT 0\nSET c 1\n");
 }
 
+TEST_F(ScriptingTest, RoundsTiesAsRedisDoes) {
+  EXPECT_EQ(eval("return string.format('%d%% %.0f %5.2f %s %.1e %.2g', 1, 2.5, 0.125, 'a', 125, 0.375)"),
+            R"("1% 2  0.12 a 1.2e+02 0.38")");
+  EXPECT_EQ(eval("return tostring(275795749826265)"), R"("2.7579574982626e+14")");
+}
+
 TEST_F(ScriptingTest, UnreplicatedWritesStillJournalExpiry) {
   server.run("SET old 1 PX 10");
   server.clock.now_ms += 20;

@@ -1,6 +1,7 @@
 #include "scripting/lua/sandbox.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <initializer_list>
@@ -135,11 +136,47 @@ int to_hex(lua_State* lua) {
   return call_wrapped(lua);
 }
 
+// LuaJIT prints a number that lies half way between two texts as the larger, and C as the even one: 0.125 is 0.12.
+// So the number in `slot` is rounded first.
+void round_as_c_does(lua_State* lua, int slot, std::chars_format format, int precision) {
+  double number = lua_tonumber(lua, slot);
+  char text[512];
+  const auto [end, error] = std::to_chars(text, std::end(text), number, format, precision);
+  if (error != std::errc()) return;
+  std::from_chars(text, end, number);
+  lua_pushnumber(lua, number);
+  lua_replace(lua, slot);
+}
+
+int format_string(lua_State* lua) {
+  using enum std::chars_format;
+  constexpr size_t kNone = std::string_view::npos;
+  const std::string_view layout = check_view(lua, 1);
+  int slot = 1;
+  for (size_t start = layout.find('%'); start != kNone;) {
+    const size_t end = layout.find_first_not_of("-+ #.0123456789", start + 1);
+    if (end == kNone) break;
+    const char letter = static_cast<char>(layout[end] | 0x20);
+    if (letter != '%' && ++slot > lua_gettop(lua)) break;
+    if (letter >= 'e' && letter <= 'g' && lua_isnumber(lua, slot) != 0) {
+      const size_t dot = layout.substr(0, end).find('.', start);
+      int precision = dot == kNone ? 6 : 0;
+      if (dot != kNone) std::from_chars(&layout[dot + 1], &layout[end], precision);
+      round_as_c_does(lua, slot, letter == 'e' ? scientific : letter == 'f' ? fixed : general, precision);
+    }
+    start = layout.find('%', end + 1);
+  }
+  return call_wrapped(lua);
+}
+
 // LuaJIT's tostring makes a tail call of __tostring, which can be tostring again: a loop that never meets the hook.
 int to_string(lua_State* lua) {
   const int type = lua_type(lua, 1);
   if (type == LUA_TSTRING || type == LUA_TNUMBER) {
     lua_settop(lua, 1);
+    const double number = type == LUA_TNUMBER ? lua_tonumber(lua, 1) : 0;
+    if (std::abs(number) >= 1e14 || number != std::trunc(number))
+      round_as_c_does(lua, 1, std::chars_format::general, 14);
     lua_tostring(lua, 1);
     return 1;
   }
@@ -187,6 +224,7 @@ void add_standard_libraries(lua_State* lua) {
                {"byte", "char", "dump", "find", "format", "gmatch", "gsub", "len", "lower", "match", "rep", "reverse",
                 "sub", "upper"});
   alias(lua, "gfind", "gmatch");
+  wrap_builtin(lua, "format", format_string);
   wrap_builtin(lua, "rep", repeat_string);
   lua_setfield(lua, -2, "string");
 
