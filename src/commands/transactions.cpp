@@ -119,11 +119,11 @@ class Transactions final : public Service, private Gate, private KeyListener {
   }
 
   void client_reset(Client& client) override {
-    auto* transaction = client.find_state<Transaction>();
-    if (transaction == nullptr) return;
-    unwatch(*transaction);
-    transaction->queue.clear();
-    transaction->has_refusal = false;
+    if (auto* transaction = client.find_state<Transaction>()) {
+      unwatch(*transaction);
+      transaction->queue.clear();
+      transaction->has_refusal = false;
+    }
     client.set_gate(GateId::transaction, false);
     client.queued_count = client.queued_bytes = client.queued_any_flags = 0;
     client.queued_all_flags = ~CommandFlags{0};
