@@ -1,78 +1,207 @@
 #include "redwing/server/config_file.h"
 
-#include <cerrno>
-#include <filesystem>
-#include <fstream>
+#include <glob.h>
 
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <numeric>
+#include <set>
+
+#include "redwing/base/whole_file.h"
+#include "redwing/commands/acl.h"
 #include "redwing/engine/settings.h"
+#include "server/redis_settings.h"
 
 namespace redwing {
 namespace {
 
-class ConfigLoader {
- public:
-  explicit ConfigLoader(Settings& settings) : settings_(settings) {}
+constexpr Bytes kByteOrderMark = "\xEF\xBB\xBF";
+constexpr size_t kMaxIncludeDepth = 16;
+constexpr size_t kMaxNameBytes = 64;
 
-  void read_file(const std::string& path) {
-    std::ifstream file(path);
-    if (!file) throw std::runtime_error(concat({"cannot open the config file ", path, ": ", std::strerror(errno)}));
-    size_t number = 0;
-    for (std::string line; std::getline(file, line);) {
-      const std::string place = concat({path, ", line ", ++number});
-      const size_t first = line.find_first_not_of(" \t\r");
-      if (first == std::string::npos || line[first] == '#') continue;
-      apply(place, words_of(place, line));
+size_t edit_distance(Bytes a, Bytes b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t best = std::min({diagonal + (letter == b[i - 1] ? 0 : 1), row[i] + 1, row[i - 1] + 1});
+      diagonal = std::exchange(row[i], best);
     }
   }
+  return row.back();
+}
 
-  void read_flags(Args flags) {
-    for (size_t i = 0; i < flags.size();) {
-      if (!flags[i].starts_with("--")) throw std::runtime_error(concat({"unexpected argument ", quote(flags[i])}));
-      // A flag and its value may come as one argument.
-      std::vector<std::string> words = words_of("flags", flags[i++].substr(2));
-      const std::string place = "--" + (words.empty() ? "" : words[0]);
-      for (; i < flags.size() && !flags[i].starts_with("--"); ++i) words.emplace_back(flags[i]);
-      apply(place, words);
+// What follows '=' or ':' is a value in some other syntax, and may be a password.
+Bytes name_part(Bytes word) { return word.substr(0, std::min(word.find_first_of("=: "), kMaxNameBytes)); }
+
+std::string unknown_setting_error(const Settings& settings, Bytes word) {
+  std::vector<Bytes> names = {"include", "rename-command", "user"};
+  for (const auto& setting : settings.all()) {
+    names.push_back(setting->name);
+    if (!setting->alias.empty()) names.push_back(setting->alias);
+  }
+  const std::string name = lower_case(name_part(word));
+  const Bytes nearest = *std::min_element(names.begin(), names.end(), [&](Bytes a, Bytes b) {
+    return edit_distance(name, a) < edit_distance(name, b);
+  });
+  if (nearest == name) return concat({"only a space may come between ", name, " and its value"});
+  return concat({"unknown setting ", quote(name_part(word)), "; the nearest is ", quote(nearest)});
+}
+
+std::vector<std::string> words_of(Bytes place, Bytes line) {
+  auto words = split_words(line);
+  if (!words) throw std::runtime_error(concat({place, ": unbalanced quotes, or no space after a closing one"}));
+  return std::move(*words);
+}
+
+// Throws SettingError.
+std::vector<Directive> parse_file(const std::string& path) {
+  try {
+    if (const auto text = read_whole_file(path)) return parse_config(path, *text);
+    throw std::system_error(std::make_error_code(std::errc::no_such_file_or_directory));
+  } catch (const std::system_error& error) {
+    throw SettingError(concat({"cannot read the config file ", quote(path), ": ", error.code().message()}));
+  }
+}
+
+// In alphabetical order. A pattern may match nothing, but a plain name must exist.
+std::vector<std::string> files_matching(const std::string& pattern) {
+  if (pattern.find_first_of("*?[") == Bytes::npos) return {pattern};
+  glob_t matches{};
+  glob(pattern.c_str(), 0, nullptr, &matches);
+  std::vector<std::string> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  globfree(&matches);
+  return paths;
+}
+
+std::vector<Directive> parse_flags(Args flags) {
+  std::vector<Directive> directives;
+  for (size_t i = 0; i < flags.size();) {
+    // A flag and its value may come as one argument.
+    std::vector<std::string> words;
+    if (flags[i].starts_with("--")) words = words_of(name_part(flags[i]), flags[i].substr(2));
+    if (words.empty()) throw std::runtime_error(concat({"unexpected argument ", quote(name_part(flags[i]))}));
+    const bool is_save = same_word(words[0], "save");
+    // A first value may itself start with two dashes, but `--save` needs none.
+    for (++i; i < flags.size() && (!flags[i].starts_with("--") || (words.size() == 1 && !is_save)); ++i) {
+      words.emplace_back(flags[i]);
+    }
+    if (is_save && words.size() == 1) words.emplace_back();
+    directives.push_back({concat({"--", name_part(words[0])}), std::move(words)});
+  }
+  return directives;
+}
+
+// The directives of one file, or of the flags.
+class Source {
+ public:
+  Source(Engine& engine, size_t depth) : engine_(engine), depth_(depth) {}
+
+  void apply(const std::vector<Directive>& directives) {
+    for (const auto& [place, words] : directives) {
+      try {
+        apply(words[0], std::vector<Bytes>(words.begin() + 1, words.end()));
+      } catch (const SettingError& error) {
+        throw std::runtime_error(concat({place, ": ", error.what()}));
+      }
     }
   }
 
  private:
-  static std::vector<std::string> words_of(const std::string& place, Bytes line) {
-    auto words = split_words(line);
-    if (!words) throw std::runtime_error(place + ": unbalanced quotes");
-    return std::move(*words);
+  void apply(Bytes name, Args values) {
+    if (same_word(name, "include")) return include(values);
+    if (same_word(name, "rename-command")) return rename_command(values);
+    if (same_word(name, "user")) return declare_user(values);
+    Setting* setting = engine_.settings().find(name);
+    if (setting == nullptr) throw SettingError(unknown_setting_error(engine_.settings(), name));
+    set(*setting, values);
   }
 
-  void apply(const std::string& place, const std::vector<std::string>& words) {
+  static void set(Setting& setting, Args values) {
+    if (values.empty()) throw SettingError(concat({setting.name, " needs a value"}));
+    if (values.size() > 1 && !setting.takes_words) {
+      throw SettingError(concat({setting.name, " takes one value: put quotes around one with spaces, and a comment on "
+                                               "a line of its own"}));
+    }
+    std::string value(values[0]);
+    for (const Bytes word : values.subspan(1)) value += concat({" ", word});
+    if (setting.accumulates && setting.is_stated && !value.empty() && !setting.format().empty()) {
+      value = setting.format() + " " + value;
+    }
     try {
-      Setting* setting = words.empty() ? nullptr : settings_.find(words[0]);
-      if (setting == nullptr) throw SettingError(concat({"unknown setting ", quote(words.empty() ? "" : words[0])}));
-      if (!setting->takes_words && words.size() != 2) throw SettingError(concat({setting->name, " takes one value"}));
-      std::string value;
-      for (size_t i = 1; i < words.size(); ++i) value += (i > 1 ? " " : "") + words[i];
-      if (setting->accumulates && setting->is_stated && !value.empty() && !setting->format().empty()) {
-        value = setting->format() + " " + value;
-      }
-      setting->parse(value);
-      setting->is_stated = true;
+      setting.parse(value);
     } catch (const SettingError& error) {
-      throw std::runtime_error(concat({place, ": ", error.what()}));
+      throw SettingError(concat({setting.name, ": ", error.what()}));
+    }
+    setting.is_stated = true;
+  }
+
+  void include(Args values) {
+    if (values.size() != 1) throw SettingError("include takes one path");
+    if (depth_ == kMaxIncludeDepth) throw SettingError("the files include each other without end");
+    for (const std::string& path : files_matching(std::string(values[0]))) {
+      Source(engine_, depth_ + 1).apply(parse_file(path));
     }
   }
 
-  Settings& settings_;
+  void rename_command(Args values) {
+    if (values.size() != 2) throw SettingError("rename-command takes a command and its new name, or \"\" for none");
+    if (engine_.commands.find(values.first(1)) == nullptr) {
+      throw SettingError(concat({"rename-command: there is no command ", quote(values[0])}));
+    }
+    if (!engine_.commands.rename(values[0], values[1])) throw SettingError("rename-command: the new name is taken");
+  }
+
+  void declare_user(Args values) {
+    if (values.empty()) throw SettingError("user needs a name");
+    if (!users_.emplace(values[0]).second) throw SettingError(concat({"the user ", quote(values[0]), " is defined twice"}));
+    acl::declare_user(engine_, values);
+  }
+
+  Engine& engine_;
+  size_t depth_;
+  std::set<std::string> users_;
 };
 
 }  // namespace
 
+std::vector<Directive> parse_config(Bytes file_name, Bytes text) {
+  if (text.find('\0') != Bytes::npos) throw std::runtime_error(concat({file_name, " is not text: save it as UTF-8"}));
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  std::vector<Directive> directives;
+  for (size_t number = 1; !text.empty(); ++number) {
+    const Bytes line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    const size_t first = line.find_first_not_of(" \t\r\v\f");
+    if (first == Bytes::npos) continue;
+    std::string place = concat({file_name, ", line ", number});
+    // If these ended the lines, one comment would hide the rest of the file.
+    if (line.find('\r', first) < line.find_last_not_of(" \t\r")) {
+      throw std::runtime_error(place + ": a carriage return inside the line; end lines with LF or CRLF");
+    }
+    if (line[first] != '#') directives.push_back({place, words_of(place, line)});
+  }
+  return directives;
+}
+
+void apply_directives(Engine& engine, const std::vector<Directive>& directives) { Source(engine, 0).apply(directives); }
+
 void load_configuration(Engine& engine, Args arguments) {
-  ConfigLoader loader(engine.settings());
+  add_redis_settings(engine);
   if (!arguments.empty() && !arguments[0].starts_with("-")) {
+    const std::vector<Directive> directives = parse_file(std::string(arguments[0]));
+    // Before `dir` changes what a relative path means.
     engine.settings().file = std::filesystem::absolute(arguments[0]);
-    loader.read_file(std::string(arguments[0]));
+    apply_directives(engine, directives);
     arguments = arguments.subspan(1);
   }
-  loader.read_flags(arguments);
+  if (!arguments.empty() && (arguments.front() == "-" || arguments.back() == "-")) {
+    apply_directives(engine, parse_config("standard input", std::string(std::istreambuf_iterator(std::cin), {})));
+    arguments = arguments.subspan(arguments.front() == "-" ? 1 : 0, arguments.size() - 1);
+  }
+  apply_directives(engine, parse_flags(arguments));
 }
 
 }  // namespace redwing

@@ -50,6 +50,7 @@ Client& Connection::begin() {
 
 void Connection::end(bool keep_client) {
   asio::error_code ignored;
+  if (socket_.is_open()) transport_->say_farewell();
   socket_.close(ignored);  // NOLINT(bugprone-unused-return-value): it repeats `ignored`
   descriptor_ = -1;
   engine_.close(*client_);

@@ -11,7 +11,9 @@
 #include <charconv>
 
 #include "redwing/base/log.h"
+#include "redwing/commands/acl.h"
 #include "redwing/engine/settings.h"
+#include "server/tls_transport.h"
 
 namespace redwing {
 namespace {
@@ -36,6 +38,13 @@ unsigned parse_permissions(Bytes text) {
     throw SettingError("argument must be an octal number from 0 to 777");
   }
   return bits;
+}
+
+void log_in_after_handshake(Engine& engine, Client& client, TlsTransport& transport) {
+  transport.on_handshake = [&engine, &client](const ssl_st* session) {
+    const std::string user = tls::certified_user(engine, session);
+    if (!user.empty()) acl::log_in_by_certificate(engine, client, user);
+  };
 }
 
 }  // namespace
@@ -69,11 +78,12 @@ void Listeners::add_settings() {
 
 void Listeners::open() {
   raise_descriptor_limit();
-  if (port_ != 0) {
-    for (const Bytes address : split(bind_, ' ')) listen_tcp(address, port_);
+  for (const Bytes address : split(bind_, ' ')) {
+    if (port_ != 0) listen_tcp(address, port_, false);
+    if (tls::port(engine_) != 0) listen_tcp(address, tls::port(engine_), true);
   }
   if (!unix_path_.empty()) listen_unix();
-  if (listeners_.empty()) throw std::runtime_error("nothing to listen on: set port and bind, or unixsocket");
+  if (listeners_.empty()) throw std::runtime_error("nothing to listen on: set bind and port or tls-port, or unixsocket");
 }
 
 void Listeners::close() {
@@ -81,13 +91,13 @@ void Listeners::close() {
   if (!unix_path_.empty()) unlink(unix_path_.c_str());
 }
 
-void Listeners::listen_tcp(Bytes address, int64_t port) {
+void Listeners::listen_tcp(Bytes address, int64_t port, bool uses_tls) {
   const bool is_optional = address.starts_with('-');
   address.remove_prefix(is_optional ? 1 : 0);
   const std::string host(address == "*" ? "0.0.0.0" : address == "::*" ? "::" : address);
   try {
     asio::ip::tcp::resolver resolver(io_);
-    listen(resolver.resolve(host, concat({port}), asio::ip::tcp::resolver::passive).begin()->endpoint());
+    listen(resolver.resolve(host, concat({port}), asio::ip::tcp::resolver::passive).begin()->endpoint(), uses_tls);
   } catch (const std::system_error& error) {
     if (is_optional && error.code() != asio::error::address_in_use) return;
     throw std::runtime_error(concat({"cannot listen on ", address, ":", port, ": ", error.code().message()}));
@@ -102,21 +112,21 @@ void Listeners::listen_unix() {
     asio::local::stream_protocol::socket(io_).connect(endpoint, refusal);  // NOLINT(bugprone-unused-return-value)
     struct stat status{};
     if (refusal && lstat(unix_path_.c_str(), &status) == 0 && S_ISSOCK(status.st_mode)) unlink(unix_path_.c_str());
-    listen(endpoint);
+    listen(endpoint, false);
     if (unix_permissions_ != 0) chmod(unix_path_.c_str(), unix_permissions_);
   } catch (const std::system_error& error) {
     throw std::runtime_error(concat({"cannot listen on ", unix_path_, ": ", error.code().message()}));
   }
 }
 
-void Listeners::listen(const Protocol::endpoint& endpoint) {
+void Listeners::listen(const Protocol::endpoint& endpoint, bool uses_tls) {
   Acceptor acceptor(io_, endpoint.protocol());
   acceptor.set_option(asio::socket_base::reuse_address(true));
   if (endpoint.protocol().family() == AF_INET6) acceptor.set_option(asio::ip::v6_only(true));
   acceptor.bind(endpoint);
   acceptor.listen(static_cast<int>(backlog_));
   acceptor.non_blocking(true);
-  listeners_.push_back({std::move(acceptor), asio::steady_timer(io_)});
+  listeners_.push_back({std::move(acceptor), asio::steady_timer(io_), uses_tls});
   await_clients(listeners_.back());
 }
 
@@ -130,7 +140,7 @@ void Listeners::accept_clients(Listener& listener) {
   asio::error_code error;
   for (int i = 0; i < 64 && !error; ++i) {
     Socket socket = listener.acceptor.accept(error);
-    if (!error) welcome(std::move(socket));
+    if (!error) welcome(std::move(socket), listener.uses_tls);
   }
   if (!error || error == asio::error::would_block) return await_clients(listener);
   // Out of descriptors, most likely. Waiting on the socket now would spin.
@@ -155,15 +165,18 @@ void Listeners::tune(Socket& socket) const {
   set(IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
-void Listeners::welcome(Socket socket) {
+void Listeners::welcome(Socket socket, bool uses_tls) {
   tune(socket);
   socket.non_blocking(true);
-  auto transport = std::make_unique<Transport>(socket.native_handle());
+  const int descriptor = socket.native_handle();
+  auto* secure = uses_tls ? new TlsTransport(descriptor, tls::server_context(engine_)) : nullptr;
+  std::unique_ptr<Transport> transport(uses_tls ? secure : new Transport(descriptor));
   const auto connection = std::make_shared<Connection>(engine_, std::move(socket), std::move(transport), readable_);
   Bytes refusal;
   if (is_protected_ && !engine_.requires_password && !connection->is_local()) refusal = kProtectedModeError;
   if (std::ssize(engine_.clients()) >= max_clients_) refusal = "ERR max number of clients reached";
   Client& client = connection->begin();
+  if (uses_tls) log_in_after_handshake(engine_, client, *secure);
   if (refusal.empty()) {
     ++engine_.stats.connections;
     return;

@@ -23,15 +23,16 @@ class Listeners {
   struct Listener {
     Acceptor acceptor;
     asio::steady_timer retry_timer;
+    bool uses_tls;
   };
 
   void add_settings();
-  void listen_tcp(Bytes address, int64_t port);
+  void listen_tcp(Bytes address, int64_t port, bool uses_tls);
   void listen_unix();
-  void listen(const Protocol::endpoint& endpoint);
+  void listen(const Protocol::endpoint& endpoint, bool uses_tls);
   void await_clients(Listener& listener);
   void accept_clients(Listener& listener);
-  void welcome(Socket socket);
+  void welcome(Socket socket, bool uses_tls);
   void tune(Socket& socket) const;
 
   Engine& engine_;

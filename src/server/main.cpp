@@ -3,13 +3,13 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "redwing/base/log.h"
 #include "redwing/base/version.h"
 #include "redwing/engine/settings.h"
 #include "redwing/persistence/features.h"
 #include "redwing/server/config_file.h"
 #include "redwing/server/features.h"
 #include "server/environment.h"
+#include "server/process.h"
 #include "server/reference.h"
 #include "server/server.h"
 
@@ -18,22 +18,14 @@ namespace {
 
 void print_help(const Settings& settings) {
   fmt::print(
-      "Usage: redwing-server [FILE] [--SETTING VALUE]...\n"
+      "Usage: redwing-server [FILE] [-] [--SETTING VALUE]...\n"
       "       redwing-server --help | --version | --reference commands|settings\n\n"
-      "FILE is in the syntax of redis.conf. Flags override it.\n\nSettings, with their defaults:\n");
+      "FILE is in the syntax of redis.conf, and - reads more of it from standard input. Flags override both."
+ "\n\nSettings, with their defaults:\n");
   for (const auto& setting : settings.all()) {
     if (setting->has_no_effect) continue;
     fmt::print("  --{} {}\n        {}\n", setting->name, quote(setting->default_value), setting->help);
   }
-}
-
-void add_log_settings(Settings& settings) {
-  static log::Level level;
-  static std::string file;
-  Setting& row = settings.add_choice({"loglevel", "notice", "The least important messages to log."}, level,
-                                     {"debug", "verbose", "notice", "warning", "nothing"});
-  row.apply = [] { log::set_level(level); };
-  settings.add_text({"logfile", "", "The file to log to; empty for standard output."}, file).is_fixed = true;
 }
 
 void print_reference(Bytes page, const Engine& engine) {
@@ -41,9 +33,7 @@ void print_reference(Bytes page, const Engine& engine) {
   fmt::print("{}", page == "commands" ? command_reference(engine.commands) : settings_reference(engine.settings()));
 }
 
-void run(Args arguments, Engine& engine, Server& server) {
-  add_log_settings(engine.settings());
-  add_features(engine);
+void run(Args arguments, Engine& engine, Server& server, Process& process) {
   const Bytes first = arguments.empty() ? "" : arguments[0];
   if (first == "--help" || first == "-h") {
     print_help(engine.settings());
@@ -54,8 +44,7 @@ void run(Args arguments, Engine& engine, Server& server) {
   } else {
     load_configuration(engine, arguments);
     apply_environment(engine.settings());
-    engine.settings().find("loglevel")->apply();
-    log::set_file(engine.settings().find("logfile")->format());
+    process.begin();
     if (!salvage_if_asked(engine)) server.run();
   }
 }
@@ -65,11 +54,13 @@ void run(Args arguments, Engine& engine, Server& server) {
   fill_secure_random(&seed, sizeof seed);
   Engine engine(system_clock(), seed);
   Server server(engine);
+  add_features(engine);
+  auto& process = engine.add<Process>(engine.settings());
   int status = EXIT_SUCCESS;
   try {
-    run(arguments, engine, server);
+    run(arguments, engine, server, process);
   } catch (const std::exception& error) {
-    fmt::print(stderr, "redwing-server: {}\n", error.what());
+    process.report_failure(error.what());
     status = EXIT_FAILURE;
   }
   std::fflush(nullptr);

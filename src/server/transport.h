@@ -20,6 +20,8 @@ class Transport {
   virtual Result write(Bytes bytes);
   // True if bytes have left the socket that read() has not given yet.
   virtual bool has_buffered_input() const { return false; }
+  // Just before the socket is closed.
+  virtual void say_farewell() {}
 
  private:
   int descriptor_;

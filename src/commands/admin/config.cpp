@@ -5,6 +5,7 @@
 #include "commands/admin/replies.h"
 #include "redwing/base/log.h"
 #include "redwing/base/whole_file.h"
+#include "redwing/commands/acl.h"
 #include "redwing/commands/admin.h"
 #include "redwing/commands/core.h"
 #include "redwing/engine/engine.h"
@@ -126,7 +127,8 @@ void config_rewrite(Call& call) {
   const Settings& settings = call.engine.settings();
   if (settings.file.empty()) fail("ERR The server is running without a config file");
   try {
-    replace_whole_file(settings.file, rewritten_config(read_whole_file(settings.file).value_or(""), settings));
+    const std::string text = read_whole_file(settings.file).value_or("");
+    replace_whole_file(settings.file, rewritten_config(text, settings, acl::user_declarations(call.engine)));
   } catch (const std::system_error& error) {
     log::warning({"CONFIG REWRITE failed: ", error.what()});
     fail({"ERR Rewriting config file: ", error.code().message()});

@@ -56,7 +56,7 @@ class Rewriter {
  public:
   explicit Rewriter(const Settings& settings) : settings_(settings) {}
 
-  std::string rewrite(Bytes text) {
+  std::string rewrite(Bytes text, const std::vector<std::string>& user_lines) {
     if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
     const std::vector<Line> lines = lines_of(text);
     includes_left_ = std::count_if(lines.begin(), lines.end(), is_include);
@@ -67,6 +67,11 @@ class Rewriter {
       const bool has_value = setting->is_stated || (setting->default_value.empty() && !setting->format().empty());
       if (has_value && !settled_.contains(setting.get())) append(*setting);
     }
+    for (const Bytes line : user_lines) {
+      begin_additions();
+      for (const Bytes word : split(line, ' ')) out_ += as_word(word) + " ";
+      out_.back() = '\n';
+    }
     return std::move(out_);
   }
 
@@ -74,6 +79,7 @@ class Rewriter {
   void take(const Line& line) {
     includes_left_ -= is_include(line) ? 1 : 0;
     has_heading_ |= line.text.starts_with(kHeading);
+    if (!line.words.empty() && same_word(line.words[0], "user")) return;
     const Setting* setting = line.words.empty() || is_include(line) ? nullptr : settings_.find(line.words[0]);
     if (setting == nullptr) return keep(line);
     if (settled_.contains(setting)) return;
@@ -87,9 +93,13 @@ class Rewriter {
 
   void append(const Setting& setting) {
     if (is_needless(setting)) return;
+    begin_additions();
+    write(setting);
+  }
+
+  void begin_additions() {
     if (!has_heading_) out_ += concat({out_.empty() ? "" : "\n", kHeading, "\n"});
     has_heading_ = true;
-    write(setting);
   }
 
   void write(const Setting& setting) {
@@ -113,6 +123,6 @@ class Rewriter {
 
 }  // namespace
 
-std::string rewritten_config(Bytes text, const Settings& settings) { return Rewriter(settings).rewrite(text); }
+std::string rewritten_config(Bytes text, const Settings& settings, const std::vector<std::string>& user_lines) { return Rewriter(settings).rewrite(text, user_lines); }
 
 }  // namespace redwing
