@@ -12,4 +12,5 @@ add_dependencies(redwing-tests redwing-server)
 add_test(NAME unit COMMAND redwing-tests WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)
 include(tidy.cmake)
