@@ -1,5 +1,5 @@
 # `make run` serves, `make test` tests, `make check` is the rest of CI. docs/testing.md describes each stage.
-# ARGS goes to the program behind run, test-system, check-differential and bench.
+# ARGS goes to the program behind run, test-system, check-differential, bench and fuzz.
 
 INSTALL := scripts/install-packages
 SERVER := build/release/redwing-server
@@ -14,7 +14,7 @@ CHECKS := check-format check-scripts check-differential check-peers check-client
           check-sanitize check-tidy
 
 .NOTPARALLEL:
-.PHONY: all run test test-unit test-system check $(CHECKS) clients bench format reference clean packages
+.PHONY: all run test test-unit test-system check $(CHECKS) clients bench fuzz format reference clean packages
 .PHONY: package test-image test-install portability
 
 all: build/release/build.ninja
@@ -97,6 +97,14 @@ check-tidy: build/release/build.ninja
 bench: all $(VENV)/ready
 	cmake --build --preset release --target redwing-load
 	$(PYTHON) -m tests.bench $(ARGS)
+
+fuzz: all build/fuzz/build.ninja $(VENV)/ready
+	cmake --build --preset fuzz --target redwing-fuzz
+	$(PYTHON) -m tests.fuzz $(ARGS)
+
+build/fuzz/build.ninja: CMakePresets.json | packages
+	@$(INSTALL) clang-19 libclang-rt-19-dev
+	cmake --preset fuzz
 
 format: $(VENV)/ready
 	@$(INSTALL) clang-format-19

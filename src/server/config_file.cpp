@@ -43,9 +43,8 @@ std::string unknown_setting_error(const Settings& settings, Bytes word) {
     if (!setting->alias.empty()) names.push_back(setting->alias);
   }
   const std::string name = lower_case(name_part(word));
-  const Bytes nearest = *std::min_element(names.begin(), names.end(), [&](Bytes a, Bytes b) {
-    return edit_distance(name, a) < edit_distance(name, b);
-  });
+  const Bytes nearest = *std::min_element(
+      names.begin(), names.end(), [&](Bytes a, Bytes b) { return edit_distance(name, a) < edit_distance(name, b); });
   if (nearest == name) return concat({"only a space may come between ", name, " and its value"});
   return concat({"unknown setting ", quote(name_part(word)), "; the nearest is ", quote(nearest)});
 }
@@ -122,8 +121,9 @@ class Source {
   static void set(Setting& setting, Args values) {
     if (values.empty()) throw SettingError(concat({setting.name, " needs a value"}));
     if (values.size() > 1 && !setting.takes_words) {
-      throw SettingError(concat({setting.name, " takes one value: put quotes around one with spaces, and a comment on "
-                                               "a line of its own"}));
+      throw SettingError(concat({setting.name,
+                                 " takes one value: put quotes around one with spaces, and a comment on "
+                                 "a line of its own"}));
     }
     std::string value(values[0]);
     for (const Bytes word : values.subspan(1)) value += concat({" ", word});
@@ -156,7 +156,8 @@ class Source {
 
   void declare_user(Args values) {
     if (values.empty()) throw SettingError("user needs a name");
-    if (!users_.emplace(values[0]).second) throw SettingError(concat({"the user ", quote(values[0]), " is defined twice"}));
+    if (!users_.emplace(values[0]).second)
+      throw SettingError(concat({"the user ", quote(values[0]), " is defined twice"}));
     acl::declare_user(engine_, values);
   }
 

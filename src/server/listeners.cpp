@@ -83,7 +83,8 @@ void Listeners::open() {
     if (tls::port(engine_) != 0) listen_tcp(address, tls::port(engine_), true);
   }
   if (!unix_path_.empty()) listen_unix();
-  if (listeners_.empty()) throw std::runtime_error("nothing to listen on: set bind and port or tls-port, or unixsocket");
+  if (listeners_.empty())
+    throw std::runtime_error("nothing to listen on: set bind and port or tls-port, or unixsocket");
 }
 
 void Listeners::close() {

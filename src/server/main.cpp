@@ -21,7 +21,7 @@ void print_help(const Settings& settings) {
       "Usage: redwing-server [FILE] [-] [--SETTING VALUE]...\n"
       "       redwing-server --help | --version | --reference commands|settings\n\n"
       "FILE is in the syntax of redis.conf, and - reads more of it from standard input. Flags override both."
- "\n\nSettings, with their defaults:\n");
+      "\n\nSettings, with their defaults:\n");
   for (const auto& setting : settings.all()) {
     if (setting->has_no_effect) continue;
     fmt::print("  --{} {}\n        {}\n", setting->name, quote(setting->default_value), setting->help);

@@ -14,7 +14,7 @@ NUMBERS = "0 1 -1 127 128 255 65536 2147483647 4294967296 9223372036854775807 -9
 
 TEXTS = {
     "config": [
-        b"# a comment\r\nsave 1 1\nSAVE \"\"\nrequirepass 'a b'\nproto-max-bulk-len 1gb\nrename-command GET \"\"\n",
+        b'# a comment\r\nsave 1 1\nSAVE ""\nrequirepass \'a b\'\nproto-max-bulk-len 1gb\nrename-command GET ""\n',
         b'tls-protocols "TLSv1.2"\nloadmodule /a/redisbloom.so x\nhz 10\nnotify-keyspace-events KEA\n',
         b"client-output-buffer-limit pubsub 32mb 8mb 60\nmaxmemory 1mb\nmaxmemory-clients 10%\n",
         b"user a on >p <p nopass ~k* %R~r %W~w &c +@read -get +config|get +select|0 (+set ~z) reset allkeys\n",

@@ -116,9 +116,10 @@ void fuzz_commands(Playground& playground, Bytes input) {
 
 Target target_named(Bytes name) {
   static const std::map<Bytes, Target> targets = {
-      {"resp", fuzz_resp},   {"config", fuzz_config},           {"rdb", fuzz_rdb},           {"restore", fuzz_restore},
-      {"log", fuzz_log},     {"hyperloglog", fuzz_hyperloglog}, {"bloom", fuzz_bloom},       {"cjson", fuzz_cjson},
-      {"struct", fuzz_struct}, {"cmsgpack", fuzz_cmsgpack},     {"commands", fuzz_commands},
+      {"resp", fuzz_resp},         {"config", fuzz_config},     {"rdb", fuzz_rdb},
+      {"restore", fuzz_restore},   {"log", fuzz_log},           {"hyperloglog", fuzz_hyperloglog},
+      {"bloom", fuzz_bloom},       {"cjson", fuzz_cjson},       {"struct", fuzz_struct},
+      {"cmsgpack", fuzz_cmsgpack}, {"commands", fuzz_commands},
   };
   return targets.at(name);
 }

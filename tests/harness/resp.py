@@ -93,9 +93,9 @@ def to_python(reply: Reply):
 
 
 class Client:
-    """A connection to a port on loopback, or to a Unix socket's path."""
+    """A connection to a port on loopback, or to a Unix socket's path. `secure` wraps the socket in TLS."""
 
-    def __init__(self, address: int | str, timeout: float = 60) -> None:
+    def __init__(self, address: int | str, timeout: float = 60, secure=None) -> None:
         if isinstance(address, int):
             self.socket = socket.create_connection(("127.0.0.1", address), timeout)
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -103,6 +103,8 @@ class Client:
             self.socket = socket.socket(socket.AF_UNIX)
             self.socket.settimeout(timeout)
             self.socket.connect(address)
+        if secure:
+            self.socket = secure(self.socket)
         self._stream = self.socket.makefile("rb")
 
     def __enter__(self) -> "Client":

@@ -118,3 +118,24 @@ def test_an_http_request_is_dropped(server, client):
         browser.socket.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\nSET k v\r\n")
         assert b"+OK" not in browser.socket.makefile("rb").read()
     assert client.call("EXISTS", "k") == 0
+
+
+def test_passwords_reach_no_log_and_no_monitor(start_server):
+    server = start_server(*NO_PERSISTENCE, "--loglevel", "debug", "--slowlog-log-slower-than", 0)
+    requests = [
+        ["CONFIG", "SET", "hz", 5, "requirepass", "secret", "tls-key-file-pass", "secret"],
+        ["ACL", "SETUSER", "ann", "on", ">secret", "+@all"],
+        ["ACL", "DRYRUN", "ann", "AUTH", "secret"],
+        ["AUTH", "secret"],
+        ["AUTH", "ann", "wrong secret"],
+        ["HELLO", 2, "AUTH", "ann", "secret"],
+    ]
+    with server.client() as client, server.client() as monitor:
+        monitor.call("MONITOR")
+        client.pipeline([*requests, ["MULTI"], *requests, ["EXEC"], ["ECHO", "end"]])
+        seen = [monitor.read()]
+        while "end" not in seen[-1]:
+            seen.append(monitor.read())
+        slow = client.call("SLOWLOG", "GET", 100)
+        assert len(slow) > 2 * len(requests)
+        assert "secret" not in str([seen, slow, client.call("ACL", "LOG"), server.log()])

@@ -20,7 +20,7 @@ def setting(client, name: str) -> str:
 
 @pytest.fixture
 def launch(program, tmp_path, cleanup):
-    """launch(*arguments) starts Redwing in tmp_path with those before its port, and returns a client and the process."""
+    """launch(*arguments) starts Redwing in tmp_path, on a free port, and returns a client and the process."""
 
     def launch(*arguments, stdin=b"", env=None):
         port = free_port()
@@ -63,7 +63,7 @@ def refusal(program, tmp_path):
 def test_a_file_as_windows_saves_it(launch, tmp_path):
     (tmp_path / "redis.conf").write_bytes(
         b"\xef\xbb\xbfSAVE 5 1\r\n  # it's a comment\r\n\r\n\tsave 6 2\r\nProto-Max-Bulk-Len\t2MB \r\n"
-        b"dbfilename 'a b.rdb'\r\nrequirepass \"#\\x41\\\"\\n\""
+        b'dbfilename \'a b.rdb\'\r\nrequirepass "#\\x41\\"\\n"'
     )
     client, _ = launch("redis.conf")
     assert client.call("AUTH", '#A"\n') == "OK"
@@ -134,7 +134,9 @@ def test_a_mistake_stops_the_start_and_shows_no_password(refusal, text, message)
 
 
 def test_a_mistaken_flag_shows_no_password(refusal):
-    assert refusal(b"", "--requirepass=secret") == "--requirepass: only a space may come between requirepass and its value"
+    assert (
+        refusal(b"", "--requirepass=secret") == "--requirepass: only a space may come between requirepass and its value"
+    )
     assert "secret" not in refusal(b"", '--requirepass "secret')
 
 

@@ -2,6 +2,7 @@
 
 #include "redwing/base/log.h"
 #include "redwing/base/whole_file.h"
+#include "redwing/commands/pubsub.h"
 #include "redwing/engine/settings.h"
 
 namespace redwing::acl {
@@ -18,6 +19,21 @@ Bytes explain_in_transaction(const Denial& denial) {
   if (denial.reason == Denial::Reason::command) return "no permission to execute the command or subcommand";
   if (denial.reason == Denial::Reason::key) return "no permission to touch the specified keys";
   return "no permission to access one of the channels used as arguments";
+}
+
+bool has_lost_a_channel(const Client& client) {
+  const User* user = restricted_user(client);
+  if (user == nullptr) return false;
+  for (const TopicKind kind : {TopicKind::channel, TopicKind::pattern, TopicKind::shard_channel}) {
+    for (const Bytes name : subscriptions(client, kind)) {
+      if (!user->allows_channel(name, kind == TopicKind::pattern)) return true;
+    }
+  }
+  return false;
+}
+
+void dismiss(Engine& engine, Client& client) {
+  engine.close(client, &client == engine.current_client() ? Client::Closing::after_reply : Client::Closing::now);
 }
 
 }  // namespace
@@ -102,7 +118,7 @@ void AccessControl::change_user(Bytes name, Args rules) {
   check_user_name(name);
   const User* existing = find_user(name);
   User user = existing != nullptr ? *existing : User(engine_.commands, opens_channels());
-  for (const std::string& rule : join_selectors(rules)) {
+  for (const std::string& rule : join_selectors(rules, true)) {
     try {
       user.apply(rule, opens_channels());
     } catch (const RuleError& error) {
@@ -190,7 +206,9 @@ void AccessControl::client_reset(Client& client) {
 void AccessControl::update_clients() {
   engine_.requires_password = must_log_in();
   for (const auto& [id, client] : engine_.clients()) {
-    if (client->role != Client::Role::replay) update_client(*client);
+    if (client->role == Client::Role::replay) continue;
+    update_client(*client);
+    if (has_lost_a_channel(*client)) dismiss(engine_, *client);
   }
 }
 
@@ -201,7 +219,7 @@ void AccessControl::update_client(Client& client) {
   session.user = find_user(session.user_name);
   if (session.user == nullptr) {
     session.user = &*removed_user_;
-    engine_.close(client, &client == engine_.current_client() ? Client::Closing::after_reply : Client::Closing::now);
+    dismiss(engine_, client);
   }
   client.set_gate(GateId::authentication, !session.has_logged_in && must_log_in());
   client.set_gate(GateId::acl, !session.user->is_unrestricted());

@@ -182,7 +182,7 @@ constexpr CommandRow kServerRows[] = {
      "Lists the categories, or the commands in one."},
     {"acl|deluser", acl_deluser, -3, kManages | kSensitive, {}, "username...",
      "Removes users and ends their connections."},
-    {"acl|dryrun", acl_dryrun, -4, kManages, {}, "username command [arg...]",
+    {"acl|dryrun", acl_dryrun, -4, kManages | kSensitive, {}, "username command [arg...]",
      "Says whether a user may run a command, without running it."},
     {"acl|genpass", acl_genpass, -2, kAnyone, {}, "[bits]",
      "Makes up a password."},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "commands/admin/replies.h"
+#include "redwing/commands/clients.h"
 #include "redwing/engine/info.h"
 #include "redwing/engine/settings.h"
 
@@ -44,8 +45,7 @@ void DenialLog::add(const Client& client, Denial::Reason reason, Bytes context, 
       now_ms);
   ++entry.count;
   entry.last_ms = now_ms;
-  entry.client_info = concat({"id=", client.id, " addr=", client.link != nullptr ? client.link->peer_address() : "",
-                              " name=", client.name, " user=", client.user_name});
+  entry.client_info = describe_client(engine_, client);
   entries_.push_front(std::move(entry));
   trim();
 }

@@ -21,14 +21,15 @@ std::string hash_password(Bytes password) {
   return text;
 }
 
-std::vector<std::string> join_selectors(Args words) {
+std::vector<std::string> join_selectors(Args words, bool error_may_quote) {
   std::vector<std::string> rules;
   for (size_t i = 0; i < words.size(); ++i) {
     const Bytes first = words[i];
     std::string& rule = rules.emplace_back(first);
     while (first.starts_with('(') && !rule.ends_with(')')) {
       if (++i == words.size()) {
-        throw RuleError(concat({"Unmatched parenthesis in acl selector starting at '", first, "'."}));
+        throw RuleError(concat(
+            {"Unmatched parenthesis in acl selector", error_may_quote ? concat({" starting at '", first, "'."}) : ""}));
       }
       rule += concat({" ", words[i]});
     }

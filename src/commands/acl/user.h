@@ -8,7 +8,7 @@ namespace redwing::acl {
 std::string hash_password(Bytes password);
 
 // Joins the words of each selector, which may come apart as "(+get" and "~a)". Throws RuleError.
-std::vector<std::string> join_selectors(Args words);
+std::vector<std::string> join_selectors(Args words, bool error_may_quote);
 
 class User {
  public:

@@ -30,7 +30,7 @@ void check_user_name(Bytes name) {
 User parse_user(const CommandTable& commands, Args rules, bool opens_channels) {
   User user(commands, opens_channels);
   size_t number = 0;
-  for (const std::string& rule : join_selectors(rules)) {
+  for (const std::string& rule : join_selectors(rules, false)) {
     ++number;
     try {
       user.apply(rule, opens_channels);

@@ -123,6 +123,8 @@ class Rewriter {
 
 }  // namespace
 
-std::string rewritten_config(Bytes text, const Settings& settings, const std::vector<std::string>& user_lines) { return Rewriter(settings).rewrite(text, user_lines); }
+std::string rewritten_config(Bytes text, const Settings& settings, const std::vector<std::string>& user_lines) {
+  return Rewriter(settings).rewrite(text, user_lines);
+}
 
 }  // namespace redwing

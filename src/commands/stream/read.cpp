@@ -87,6 +87,14 @@ ReadRequest parse_read(const Call& call, bool as_consumer) {
   return request;
 }
 
+// A group or a consumer may be named STREAMS too.
+void find_group_keys(Args args, std::vector<KeyArgument>& out) {
+  ArgReader reader(args.subspan(1));
+  while (!reader.done() && !reader.accept("STREAMS")) reader.take(reader.accept("GROUP", 2) ? 2 : 1);
+  const size_t first = args.size() - reader.remaining();
+  for (size_t i = 0; i < reader.remaining() / 2; ++i) out.push_back({first + i, kReads});
+}
+
 // The streams that had something to say: a map, or in RESP2 an array of pairs.
 class StreamsReply {
  public:
@@ -327,7 +335,8 @@ constexpr CommandRow kRows[] = {
      {keys_after("STREAMS", 4, kReads, -1, 2)},
      "GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK] STREAMS key... id...",
      "Gives a consumer its group's unread entries, or its own pending ones, and may wait for some.",
-     prefetch_new_entries},
+     prefetch_new_entries,
+     find_group_keys},
 };
 
 }  // namespace
