@@ -201,17 +201,12 @@ void pop(Call& call) {
   pop_array(call, key, end, limit);
 }
 
-void wait_for_elements(Call& call, Args keys, int64_t deadline_ms) {
-  if (!call.command.has(kBlocking) || !call.can_block()) return call.reply.null_array();
-  call.block_on(keys, {.type = Type::list, .deadline_ms = deadline_ms});
-}
-
 template <ListEnd end>
 void blocking_pop(Call& call) {
   const int64_t deadline_ms = to_timeout_from_seconds(call.args.back(), call.now_ms());
   const Args keys = call.args.subspan(1, call.args.size() - 2);
   const std::optional<size_t> index = first_existing_key(call, 1, keys.size(), Type::list);
-  if (!index) return wait_for_elements(call, keys, deadline_ms);
+  if (!index) return wait_for_keys(call, keys, Type::list, deadline_ms);
   WriteGuard key = call.write(*index);
   call.reply.array(2);
   call.reply.bulk(key.key());
@@ -223,7 +218,7 @@ void multi_pop(Call& call) {
   const MultiPop request = parse_multi_pop(call, "LEFT", "RIGHT");
   const std::optional<size_t> index =
       first_existing_key(call, request.first_key_index, request.keys.size(), Type::list);
-  if (!index) return wait_for_elements(call, request.keys, request.deadline_ms);
+  if (!index) return wait_for_keys(call, request.keys, Type::list, request.deadline_ms);
   const ListEnd end = request.from_front ? left : right;
   WriteGuard key = call.write(*index);
   call.reply.array(2);
@@ -252,7 +247,7 @@ void move(Call& call, ListEnd from, ListEnd to) {
   const int64_t deadline_ms = blocks ? to_timeout_from_seconds(call.args.back(), call.now_ms()) : kNever;
   TypedGuard source = call.write(1, Type::list);
   if (!source) {
-    return blocks && call.can_block() ? wait_for_elements(call, call.args.subspan(1, 1), deadline_ms)
+    return blocks && call.can_block() ? wait_for_keys(call, call.args.subspan(1, 1), Type::list, deadline_ms)
                                       : call.reply.null();
   }
   if (call.args[1] == call.args[2]) {

@@ -26,4 +26,9 @@ std::optional<size_t> first_existing_key(const Call& call, size_t first_index, s
   return std::nullopt;
 }
 
+void wait_for_keys(Call& call, Args keys, Type type, int64_t deadline_ms) {
+  if (!call.command.has(kBlocking) || !call.can_block()) return call.reply.null_array();
+  call.block_on(keys, {.type = type, .deadline_ms = deadline_ms});
+}
+
 }  // namespace redwing

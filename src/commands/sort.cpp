@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "redwing/base/order_keys.h"
 #include "redwing/commands/cluster.h"
 #include "redwing/engine/engine.h"
 #include "redwing/types/hash.h"
@@ -181,30 +182,17 @@ Rows read_rows(const Value& source, IndexRange range, bool reverse) {
   return rows;
 }
 
-uint64_t rank_of_number(double weight) {
-  // Adding zero makes -0 equal to 0.
-  const auto bits = std::bit_cast<uint64_t>(weight + 0.0);
-  return weight < 0 ? ~bits : bits | uint64_t{1} << 63;
-}
-
-// Above 0, which is for a missing weight.
-uint64_t rank_of_text(Bytes weight) {
-  char start[8] = {};
-  copy_bytes(start, weight.substr(0, sizeof start));
-  return __builtin_bswap64(load<uint64_t>(start)) | 1;
-}
-
 void weigh(const Call& call, SortOptions& options, Rows& rows) {
   for (Rows::Row& row : rows.all) {
     const std::optional<Bytes> weight = options.by ? options.by->look_up(call, rows[row.element]) : rows[row.element];
     if (!options.alphabetic) {
-      row.rank =
-          rank_of_number(weight ? to_double(*weight, "ERR One or more scores can't be converted into double") : 0);
+      row.rank = order_key(weight ? to_double(*weight, "ERR One or more scores can't be converted into double") : 0);
       row.tie_break = row.element;
     } else if (weight) {
       // Redis compares C strings, except when it stores the result.
       const Bytes text = options.destination ? *weight : excerpt(*weight);
-      row.rank = rank_of_text(text);
+      // Above 0, which is for a missing weight.
+      row.rank = order_key(text, 0) | 1;
       row.tie_break = options.by ? rows.keep(text) : Rows::Text{row.element.offset, text.size()};
     }
   }

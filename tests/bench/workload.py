@@ -72,7 +72,7 @@ def time_commands(workload: Workload, server: Server, load: Path, address: int |
     result = run_load(load, address, *length, *traffic)
     cpu_used = cpu_seconds(server) - cpu_before
     if workload.probe:
-        return {"worst PING ms": result["pause_ms"]}
+        return {"worst PING ms": result["pause_ms"], "MB at the end": resident_bytes(server) / 1e6}
     if workload.rate:
         return {f"{statistic} ms": result[f"{statistic}_ms"] for statistic in ("p50", "p99.9", "max")}
     return {PER_CPU_SECOND: result["requests"] / cpu_used}

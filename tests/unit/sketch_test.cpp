@@ -8,6 +8,7 @@
 #include "redwing/base/murmur.h"
 #include "redwing/base/numbers.h"
 #include "redwing/base/random.h"
+#include "redwing/base/text.h"
 #include "redwing/types/rdb_codec.h"
 #include "types/hyperloglog/dense.h"
 #include "types/hyperloglog/sparse.h"
@@ -116,9 +117,11 @@ bloom::Filter& make_filter(OwnedValue& value, double capacity, double error_rate
   return filter;
 }
 
+bloom::ItemHash hash_of(const bloom::Filter& filter, uint64_t item) { return filter.hash(concat({"user:", item})); }
+
 void add_items(bloom::Filter& filter, uint64_t first, uint64_t count) {
   for (uint64_t item = first; item < first + count; ++item) {
-    const bloom::ItemHash hash = filter.hash(NumberText(item));
+    const bloom::ItemHash hash = hash_of(filter, item);
     if (filter.contains(hash)) continue;
     if (filter.is_full()) filter.add_layer(*filter.plan_next_layer());
     filter.insert(hash);
@@ -127,7 +130,7 @@ void add_items(bloom::Filter& filter, uint64_t first, uint64_t count) {
 
 uint64_t count_present(const bloom::Filter& filter, uint64_t first, uint64_t count) {
   uint64_t present = 0;
-  for (uint64_t item = first; item < first + count; ++item) present += filter.contains(filter.hash(NumberText(item)));
+  for (uint64_t item = first; item < first + count; ++item) present += filter.contains(hash_of(filter, item));
   return present;
 }
 
@@ -144,25 +147,22 @@ void load_saved(Bytes bytes, OwnedValue& value) {
 
 TEST(Bloom, HasNoFalseNegativesAndTheFalsePositivesOfRedisBloom) {
   constexpr uint64_t kMillion = 1000000;
+  // As RedisBloom gave them for the same items.
   struct Case {
     double capacity;
     uint64_t items;
+    uint64_t taken_for_present;
     double false_positive_rate;
-    // A first layer of 100 items gives half of the errors, and how full it gets depends on which they are.
-    uint64_t filters;
   };
-  for (const Case& test :
-       {Case{100, 1000, 0.0091, 100}, Case{100, 100000, 0.0105, 20}, Case{kMillion, kMillion, 0.0054, 1}}) {
-    uint64_t false_positives = 0;
-    for (uint64_t first = 0; first < 2 * kMillion * test.filters; first += 2 * kMillion) {
-      OwnedValue value;
-      bloom::Filter& filter = make_filter(value, test.capacity, 0.01);
-      add_items(filter, first, test.items);
-      EXPECT_EQ(count_present(filter, first, test.items), test.items);
-      false_positives += count_present(filter, first + kMillion, kMillion / test.filters);
-    }
-    EXPECT_NEAR(static_cast<double>(false_positives) / kMillion, test.false_positive_rate,
-                test.false_positive_rate / 10);
+  for (const Case& test : {Case{100, 1000, 12, 0.0091}, Case{100, 100000, 1086, 0.0105},
+                           Case{100, kMillion, 10547, 0.0105}, Case{kMillion, kMillion, 760, 0.0054}}) {
+    OwnedValue value;
+    bloom::Filter& filter = make_filter(value, test.capacity, 0.01);
+    add_items(filter, 0, test.items);
+    EXPECT_EQ(test.items - filter.items(), test.taken_for_present);
+    EXPECT_EQ(count_present(filter, 0, test.items), test.items);
+    const double rate = static_cast<double>(count_present(filter, kMillion, kMillion)) / kMillion;
+    EXPECT_NEAR(rate, test.false_positive_rate, test.false_positive_rate / 10);
   }
 }
 

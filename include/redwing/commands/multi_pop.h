@@ -23,4 +23,7 @@ MultiPop parse_multi_pop(const Call& call, Bytes front, Bytes back);
 // command if that key is not of `type`.
 std::optional<size_t> first_existing_key(const Call& call, size_t first_index, size_t count, Type type);
 
+// Waits for one of the keys to hold `type`, or answers that there is nothing if the command may not wait.
+void wait_for_keys(Call& call, Args keys, Type type, int64_t deadline_ms);
+
 }  // namespace redwing

@@ -36,11 +36,6 @@ void pop_from_key(Call& call, bool highest) {
 void zpopmin(Call& call) { pop_from_key(call, false); }
 void zpopmax(Call& call) { pop_from_key(call, true); }
 
-void wait_for_members(Call& call, Args keys, int64_t deadline_ms) {
-  if (!call.command.has(kBlocking) || !call.can_block()) return call.reply.null_array();
-  call.block_on(keys, {.type = Type::zset, .deadline_ms = deadline_ms});
-}
-
 // The journal gets a pop that cannot wait, from the key that was chosen.
 void journal_pop(Call& call, size_t key, bool highest, size_t count) {
   if (call.is_journalled()) call.journal_as({highest ? "ZPOPMAX" : "ZPOPMIN", call.args[key], count});
@@ -50,7 +45,7 @@ void pop_or_wait(Call& call, bool highest) {
   const int64_t deadline_ms = to_timeout_from_seconds(call.args.back(), call.now_ms());
   const Args keys = call.args.subspan(1, call.args.size() - 2);
   const std::optional<size_t> key = first_existing_key(call, 1, keys.size(), Type::zset);
-  if (!key) return wait_for_members(call, keys, deadline_ms);
+  if (!key) return wait_for_keys(call, keys, Type::zset, deadline_ms);
   pop(call, *key, highest, 1, [&](const SortedSet& set, RankRange range) {
     const ScoredMember item = set.at(range.first);
     call.reply.array(3);
@@ -67,7 +62,7 @@ void bzpopmax(Call& call) { pop_or_wait(call, true); }
 void zmpop(Call& call) {
   const MultiPop request = parse_multi_pop(call, "MIN", "MAX");
   const std::optional<size_t> key = first_existing_key(call, request.first_key_index, request.keys.size(), Type::zset);
-  if (!key) return wait_for_members(call, request.keys, request.deadline_ms);
+  if (!key) return wait_for_keys(call, request.keys, Type::zset, request.deadline_ms);
   call.reply.array(2);
   call.reply.bulk(call.args[*key]);
   pop_array(call, *key, !request.from_front, request.count, Shape::pairs);

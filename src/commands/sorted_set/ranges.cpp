@@ -103,13 +103,28 @@ RankRange apply_limit(RankRange range, const RangeOptions& options) {
   return {range.first + (*options.reverse ? range.count - offset - count : offset), count};
 }
 
+// Redis starts a copy in its small form, which drops the sign of a zero, unless it knows that there are too many.
+ScoredList copy_range(const SortedSet& set, RankRange range, const RangeOptions& options) {
+  constexpr size_t kMaxSmall = SortedSet::kMaxPackedMembers;
+  if (options.by == By::rank && range.count > kMaxSmall) return {set, range};
+  ScoredList list;
+  list.reserve(range.count);
+  bool is_small = true;
+  set.for_each(range, *options.reverse, [&](Bytes member, double score) {
+    is_small = is_small && list.size() < kMaxSmall && member.size() <= SortedSet::kMaxPackedMemberBytes;
+    list.add(member, is_small ? score + 0.0 : score);
+  });
+  list.sort();
+  return list;
+}
+
 void run_range(Call& call, RangeOptions options) {
   const size_t key = options.stores ? 2 : 1;
   parse_range_options(call.args_from(key + 3), options);
   const Bounds bounds(*options.by, *options.reverse, call.args.subspan(key + 1));
   const SortedSet set = read_sorted_set(call, key);
   const RankRange range = options.by == By::rank ? bounds.find(set) : apply_limit(bounds.find(set), options);
-  if (options.stores) return store_list(call, 1, ScoredList(set, range), "zrangestore");
+  if (options.stores) return store_list(call, 1, copy_range(set, range, options), "zrangestore");
   set.for_each(range, *options.reverse,
                MemberWriter(call.reply, MemberWriter::shape_for(call.reply, options.with_scores), range.count));
 }

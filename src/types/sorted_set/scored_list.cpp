@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "redwing/base/order_keys.h"
+
 namespace redwing {
 namespace {
 
@@ -16,18 +18,6 @@ struct Keyed {
   uint64_t key;
   const ScoredMember* item;
 };
-
-uint64_t score_key(double score) {
-  const auto bits = std::bit_cast<uint64_t>(score + 0.0);
-  return score < 0 ? ~bits : bits | uint64_t{1} << 63;
-}
-
-// Eight bytes from `offset`, padded with zeros.
-uint64_t member_key(Bytes member, size_t offset) {
-  char bytes[8] = {};
-  if (offset < member.size()) copy_bytes(bytes, member.substr(offset, sizeof bytes));
-  return __builtin_bswap64(load<uint64_t>(bytes));
-}
 
 void insertion_sort(std::span<Keyed> items) {
   for (size_t i = 1; i < items.size(); ++i) {
@@ -77,7 +67,7 @@ void sort_with_ties(std::span<Keyed> items, size_t offset, Keyed* scratch) {
     const std::span<Keyed> tied = items.subspan(begin, end - begin);
     if (tied.size() == 1) continue;
     if (offset < kDeepestOffset) {
-      for (Keyed& item : tied) item.key = member_key(item.item->member, offset);
+      for (Keyed& item : tied) item.key = order_key(item.item->member, offset);
       sort_with_ties(tied, offset + sizeof(Keyed::key), scratch);
     } else {
       std::sort(tied.begin(), tied.end(), [](Keyed a, Keyed b) { return a.item->member < b.item->member; });
@@ -156,7 +146,7 @@ void ScoredList::sort() {
   index_ = std::vector<uint64_t>();
   if (std::is_sorted(members_.begin(), members_.end())) return;
   const auto keyed = std::make_unique_for_overwrite<Keyed[]>(size());
-  for (size_t i = 0; i < size(); ++i) keyed[i] = {score_key(members_[i].score), &members_[i]};
+  for (size_t i = 0; i < size(); ++i) keyed[i] = {order_key(members_[i].score), &members_[i]};
   sort_with_ties({keyed.get(), size()}, 0, std::make_unique_for_overwrite<Keyed[]>(size()).get());
   std::vector<ScoredMember> sorted;
   sorted.reserve(size());

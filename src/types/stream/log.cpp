@@ -57,6 +57,12 @@ struct StreamLog::Block : StreamChunk {
   char* entries() { return names() + names_bytes; }
   size_t used_bytes() const { return sizeof(Block) + names_bytes + end; }
   size_t mark_count() const { return (appended - 1) / kMarkSpacing; }
+
+  void close_gap(size_t from, size_t to) {
+    std::memmove(entries() + from, entries() + to, end - to);
+    end -= to - from;
+    for (uint16_t& mark : std::span(marks, mark_count())) mark -= std::clamp<size_t>(mark, from, to) - from;
+  }
 };
 
 StreamLog::Block& StreamLog::block_of(const Slot& slot) { return *static_cast<Block*>(slot.chunk); }
@@ -160,12 +166,15 @@ bool StreamLog::erase_at(size_t index, size_t offset, size_t end) {
   --slot.count;
   if (offset == block.begin) {
     block.begin = end;
-    return true;
+    // Trimming soon takes the rest of the first block.
+    if (index == 0) return true;
+  } else {
+    block.close_gap(offset, end);
   }
-  std::memmove(block.entries() + offset, block.entries() + end, block.end - end);
-  block.end -= end - offset;
-  for (uint16_t& mark : std::span(block.marks, block.mark_count())) mark -= mark > offset ? end - offset : 0;
-  if (block.used_bytes() < block.capacity_bytes / 4) Blocks::resize(slot, block.used_bytes());
+  if (block.used_bytes() - block.begin < block.capacity_bytes / 2) {
+    block.close_gap(0, std::exchange(block.begin, 0));
+    Blocks::resize(slot, block.used_bytes());
+  }
   return true;
 }
 
@@ -214,14 +223,19 @@ size_t StreamLog::trim_if(const StreamTrim& trim, FunctionRef<Verdict(StreamId)>
     goes_on = covers_block(trim, index, size_);
     bool has_block = true;
     StreamEntry entry;
-    for (size_t offset = block_of(blocks_[index]).begin; has_block && offset < block_of(blocks_[index]).end;) {
+    // Erasing may move the entries, but those that were kept still come first.
+    for (size_t kept_bytes = 0; has_block;) {
+      const size_t offset = block_of(blocks_[index]).begin + kept_bytes;
+      if (offset == block_of(blocks_[index]).end) break;
       const size_t end = decode(blocks_[index], offset, entry);
       const bool is_due = trim.min_id ? entry.id < *trim.min_id : size_ > trim.max_length;
       const Verdict verdict = is_due ? judge(entry.id) : Verdict::keep_the_rest;
       if (verdict == Verdict::keep_the_rest) return old_size - size_;
-      const bool next_moves_here = verdict == Verdict::remove && offset != block_of(blocks_[index]).begin;
-      if (verdict == Verdict::remove) has_block = erase_at(index, offset, end);
-      if (!next_moves_here) offset = end;
+      if (verdict == Verdict::remove) {
+        has_block = erase_at(index, offset, end);
+      } else {
+        kept_bytes += end - offset;
+      }
     }
     if (has_block) ++index;
   }
