@@ -10,6 +10,15 @@ namespace redwing {
 namespace {
 
 constexpr Bytes kNotice = "<!-- Written by `make reference`. Change the rows in src/, and not this file. -->\n\n";
+constexpr Bytes kAboutCommands =
+    "Square brackets are optional, angle brackets group, and dots repeat what precedes them.\n"
+    "[Compatibility](compatibility.md) lists what differs from Redis.\n\n";
+constexpr Bytes kAboutSettings =
+    "Give a setting as a line of the config file, as a flag (`--port 7000`), or with `CONFIG SET`, which\n"
+    "refuses those marked *start only*, and those marked *protected* without `enable-protected-configs`.\n\n"
+    "| Setting | Default | What it does | Notes |\n|---|---|---|---|\n";
+constexpr Bytes kAboutSettingsWithoutEffect =
+    "\n## Without effect\n\nThese are accepted so that a Redis config file loads as it is.\n\n";
 
 std::string escaped(Bytes text, Bytes specials) {
   std::string result;
@@ -55,10 +64,7 @@ std::string command_reference(const CommandTable& table) {
     tables += concat({"\n## ", group, "\n\n| Command | What it does | ACL categories |\n|---|---|---|\n"});
     for (const auto& [name, command] : commands) tables += command_row(*command);
   }
-  return concat({"# Commands\n\n", kNotice,
-                 "Square brackets are optional, angle brackets group, and dots repeat what precedes them.\n"
-                 "[Compatibility](compatibility.md) lists what differs from Redis.\n\n",
-                 links, "\n", tables});
+  return concat({"# Commands\n\n", kNotice, kAboutCommands, links, "\n", tables});
 }
 
 std::string settings_reference(const Settings& settings) {
@@ -73,13 +79,7 @@ std::string settings_reference(const Settings& settings) {
       rows += setting_row(*setting);
     }
   }
-  return concat(
-      {"# Settings\n\n", kNotice,
-       "Give a setting as a line of the config file, as a flag (`--port 7000`), or with `CONFIG SET`, which\n"
-       "refuses those marked *start only*, and those marked *protected* without `enable-protected-configs`.\n\n"
-       "| Setting | Default | What it does | Notes |\n|---|---|---|---|\n",
-       rows, "\n## Without effect\n\nThese are accepted so that a Redis config file loads as it is.\n\n",
-       without_effect, "\n"});
+  return concat({"# Settings\n\n", kNotice, kAboutSettings, rows, kAboutSettingsWithoutEffect, without_effect, "\n"});
 }
 
 }  // namespace redwing

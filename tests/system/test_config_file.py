@@ -162,6 +162,21 @@ def test_renamed_commands_keep_their_real_names_in_the_log(start_server, tmp_pat
         assert client.call("GET", "k") == b"v"
 
 
+def test_config_rewrite_keeps_comments_and_brings_back_settings(launch, tmp_path):
+    path = tmp_path / "redis.conf"
+    path.write_text('# Ours\nsave ""\nslowlog-max-len 5\nproto-max-bulk-len 2mb\nslowlog-max-len 6\n')
+    changes = {"slowlog-max-len": "7", "notify-keyspace-events": "g$K", "latency-tracking-info-percentiles": "1 99.5"}
+    client, _ = launch("redis.conf")
+    client.call("CONFIG", "SET", *(word for change in changes.items() for word in change))
+    client.call("CONFIG", "REWRITE")
+    written = path.read_text()
+    assert written.startswith('# Ours\nsave ""\nslowlog-max-len 7\nproto-max-bulk-len 2mb\n\n')
+    client.call("CONFIG", "REWRITE")
+    assert path.read_text() == written
+    again, _ = launch("redis.conf")
+    assert {name: setting(again, name) for name in changes} == changes
+
+
 def test_config_rewrite_brings_back_users(launch, tmp_path):
     (tmp_path / "redis.conf").write_text('save ""\nrequirepass one\nuser gone on nopass +@all\n')
     client, _ = launch("redis.conf")

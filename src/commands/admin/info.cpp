@@ -176,6 +176,9 @@ class CoreInfo final : public Service {
     out.field("evicted_keys", keys.evicted_keys);
     out.field("keyspace_hits", keys.hits);
     out.field("keyspace_misses", keys.misses);
+    // Snapshots need no fork. Dashboards plot these two.
+    out.field("latest_fork_usec", 0);
+    out.field("total_forks", 0);
     out.field("total_error_replies", stats.error_replies);
   }
 
