@@ -1,6 +1,7 @@
 """docs/examples/likes counts each like once, although the service and Redwing are killed under load."""
 
 import getpass
+import os
 import random
 import subprocess
 import threading
@@ -34,7 +35,7 @@ class Database:
         common = ["--no-defaults", f"--datadir={folder}/mariadb", f"--user={getpass.getuser()}"]
         run("mariadb-install-db", *common, "--skip-test-db")
         listen = ["--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self.socket}"]
-        process = cleanup.enter_context(subprocess.Popen(["/usr/sbin/mariadbd", *common, *listen]))
+        process = cleanup.enter_context(subprocess.Popen(["/usr/sbin/mariadbd", *common, *listen, "--log-warnings=0"]))
         cleanup.callback(process.kill)
         wait_until(self.socket.exists)
         self.rows(
@@ -53,7 +54,9 @@ class Service:
     def __init__(self, redwing, database, cleanup):
         self.port = free_port()
         url = SETTINGS["likes"]["SPRING_DATASOURCE_URL"].replace("mariadb:3306", f"127.0.0.1:{database.port}")
-        self.environment = SETTINGS["likes"] | {
+        self.environment = {
+            **os.environ,
+            **SETTINGS["likes"],
             "SPRING_DATA_REDIS_HOST": "127.0.0.1",
             "SPRING_DATA_REDIS_PORT": str(redwing.port),
             "SPRING_DATASOURCE_URL": url,
@@ -61,6 +64,7 @@ class Service:
             "SERVER_PORT": str(self.port),
             "LIKES_WRITEEVERY": "20ms",
             "LOGGING_LEVEL_ROOT": "warn",
+            "SPRING_MAIN_BANNERMODE": "off",
         }
         self.start()
         cleanup.callback(self.kill)
