@@ -18,8 +18,8 @@
 namespace redwing {
 namespace {
 
-constexpr Bytes kProtectedModeError =
-    "DENIED Redwing is running in protected mode: no password is set, so it accepts only local connections. To connect "
+constexpr Bytes kProtectedModeAdvice =
+    "Redwing is running in protected mode: no password is set, so it accepts only local connections. To connect "
     "from elsewhere, add the line 'requirepass <password>' to its config file, or start it with '--requirepass "
     "<password>'; in the container image, set REDWING_PASSWORD or REDWING_PASSWORD_FILE. If no stranger can reach it, "
     "you can add the line 'protected-mode no' instead; in the image, set REDWING_ALLOW_EMPTY_PASSWORD=yes.";
@@ -85,6 +85,10 @@ void Listeners::open() {
   if (!unix_path_.empty()) listen_unix();
   if (listeners_.empty())
     throw std::runtime_error("nothing to listen on: set bind and port or tls-port, or unixsocket");
+}
+
+void Listeners::warn_if_protected() const {
+  if (is_protected_ && !engine_.requires_password) log::warning({kProtectedModeAdvice});
 }
 
 void Listeners::close() {
@@ -173,8 +177,10 @@ void Listeners::welcome(Socket socket, bool uses_tls) {
   auto* secure = uses_tls ? new TlsTransport(descriptor, tls::server_context(engine_)) : nullptr;
   std::unique_ptr<Transport> transport(uses_tls ? secure : new Transport(descriptor));
   const auto connection = std::make_shared<Connection>(engine_, std::move(socket), std::move(transport), readable_);
-  Bytes refusal;
-  if (is_protected_ && !engine_.requires_password && !connection->is_local()) refusal = kProtectedModeError;
+  std::string refusal;
+  if (is_protected_ && !engine_.requires_password && !connection->is_local()) {
+    refusal = concat({"DENIED ", kProtectedModeAdvice});
+  }
   if (std::ssize(engine_.clients()) >= max_clients_) refusal = "ERR max number of clients reached";
   Client& client = connection->begin();
   if (uses_tls) log_in_after_handshake(engine_, client, *secure);

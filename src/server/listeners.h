@@ -14,6 +14,7 @@ class Listeners {
 
   // Throws std::runtime_error, naming the address, if one cannot be used.
   void open();
+  void warn_if_protected() const;
   void close();
 
  private:

@@ -44,6 +44,7 @@ class Server::Loop final : public Host {
     listeners_.open();
     log::notice({"Redwing ", redwing_version(), " is starting"});
     engine_.start();
+    listeners_.warn_if_protected();
     await_tick();
     log::notice({"Ready to accept connections"});
     while (!engine_.is_stopped()) {
