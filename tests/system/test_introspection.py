@@ -78,3 +78,15 @@ def test_a_killed_user_loses_only_its_own_connections(server, client):
         assert client.call("CLIENT", "KILL", "USER", "app") == 1
         assert app.socket.recv(1) == b""
         assert other.call("PING") == "PONG"
+
+
+def test_only_the_built_in_module_can_be_loaded(server):
+    with server.client(3) as client:
+        modules = client.call("MODULE", "LIST")
+        assert [module[b"name"] for module in modules] == [b"bf"]
+        assert client.call("HELLO")[b"modules"] == modules
+        requests = [("LOAD", "/lib/redisbloom.so"), ("LOADEX", "/lib/rejson.so"), ("UNLOAD", "bf")]
+        loaded, refused, kept = client.pipeline(("MODULE", *request) for request in requests)
+    assert loaded == "OK"
+    assert "is not built in" in str(refused)
+    assert "it is built in" in str(kept)
