@@ -85,7 +85,10 @@ void restore(Call& call) {
   if (!meter.counts_frequency && options.idle_seconds) key.set_access(meter.from_idle_seconds(*options.idle_seconds));
   key.changed(EventClass::generic, "restore");
   key.report_overwrite();
-  if (call.is_journalled()) call.journal_as({"RESTORE", key.key(), deadline_ms, call.args[3], "REPLACE", "ABSTTL"});
+  if (!call.is_journalled()) return;
+  // Redis and Valkey refuse each other's payloads, and either may read the journal.
+  const Buffer payload = dump_payload(call.keyspace().kinds, key);
+  call.journal_as({"RESTORE", key.key(), deadline_ms, payload.bytes(), "REPLACE", "ABSTTL"});
 }
 
 struct MigrateOptions {

@@ -28,12 +28,7 @@ bool holds_keys(const Keyspace& keyspace) {
 // Keeps the gate closed while it lives.
 class Loading::Session {
  public:
-  explicit Session(Loading& loading) : loading_(loading) {
-    loading.engine_.refresh_time();
-    loading.began_ms_ = loading.engine_.clock.unix_ms();
-    loading.reported_us_ = steady_us();
-    set(true);
-  }
+  explicit Session(Loading& loading) : loading_(loading) { set(true); }
   ~Session() { set(false); }
 
  private:
@@ -139,6 +134,9 @@ void Loading::trim(const std::string& path, Bytes file, size_t offset) const {
 }
 
 void Loading::begin_file(const std::string& path, size_t size) {
+  engine_.refresh_time();
+  began_ms_ = engine_.clock.unix_ms();
+  reported_us_ = steady_us();
   path_ = path;
   file_bytes_ = size;
   loaded_bytes_ = 0;
@@ -152,6 +150,11 @@ void Loading::progress(MappedFile& file, size_t offset) {
     reported_us_ = steady_us();
     log::notice({"Loading ", path_, ": ", offset * 100 / file_bytes_, "%"});
   }
+  if (engine_.host != nullptr) engine_.host->serve_while_busy();
+}
+
+void Loading::answer_clients() {
+  const Session session(*this);
   if (engine_.host != nullptr) engine_.host->serve_while_busy();
 }
 

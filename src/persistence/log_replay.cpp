@@ -1,5 +1,7 @@
 #include "redwing/persistence/log_replay.h"
 
+#include <set>
+
 #include "redwing/base/log.h"
 #include "redwing/engine/batch.h"
 #include "redwing/persistence/load_error.h"
@@ -21,7 +23,11 @@ Args databases_in(Bytes command, Args words) {
   return {};
 }
 
-class Replay final : public LogVisitor {
+std::string describe(Args words) {
+  return quote(words[0].substr(0, 100)) + (words.size() > 1 ? " on " + quote(words[1].substr(0, 200)) : "");
+}
+
+class Replay final : public LogVisitor, private CommandObserver {
  public:
   Replay(Engine& engine, const std::string& path, Bytes file, FunctionRef<void(size_t)> progress)
       : engine_(engine),
@@ -33,18 +39,19 @@ class Replay final : public LogVisitor {
     engine.journal.is_suspended = true;
     // Replies that piled up would make the client wait for a reader.
     client_.reply_mode = Client::ReplyMode::off;
+    engine.attach(*this);
   }
 
   ~Replay() override {
     engine_.journal.is_suspended = false;
+    engine_.detach(*this);
     engine_.disconnect(client_);
   }
 
   void check_command(size_t offset, Args words) override {
     const Command* command = engine_.commands.find_real(words);
     if (command == nullptr || command->handler == nullptr || !command->accepts(words.size())) [[unlikely]] {
-      refuse(offset, concat({"Redwing lacks the command ", quote(words[0].substr(0, 100)),
-                             words.size() > 1 ? " on " + quote(words[1].substr(0, 200)) : ""}));
+      refuse(offset, "Redwing lacks the command " + describe(words));
     }
     for (const Bytes index : databases_in(command->name, words)) check_database(offset, index);
   }
@@ -71,17 +78,21 @@ class Replay final : public LogVisitor {
     refuse(offset, concat({"it uses database ", index.substr(0, 20), ", but `databases` is ", count}));
   }
 
+  void command_ran(const Call& call, uint64_t /*ticks*/) override {
+    if (!call.has_failed() || &call.client != &client_) return;
+    if (call.command.name.starts_with("restore")) {
+      lost_value_ = describe(call.args);
+    } else if (failed_commands_.insert(&call.command).second) {
+      // Redis goes on too: its logs can hold commands that failed when they first ran.
+      log::warning({"The command ", describe(call.args), " in ", path_, " failed. Others of that name may fail too"});
+    }
+  }
+
   void run(Bytes commands) {
-    const auto errors_before = engine_.stats.errors;
     batch_.feed(client_, commands);
     batch_.finish();
     if (!client_.can_run() || !client_.input.empty()) refuse(offset_, "a command before this cannot be replayed");
-    // Redis goes on too: its logs can hold commands that failed when they first ran.
-    for (const auto& [code, count] : engine_.stats.errors) {
-      const auto before = errors_before.find(code);
-      if (before != errors_before.end() && before->second == count) continue;
-      log::warning({"A command before offset ", offset_, " of ", path_, " failed with ", code});
-    }
+    if (!lost_value_.empty()) refuse(offset_, "Redwing cannot hold the value of an earlier " + lost_value_);
     progress_(offset_);
   }
 
@@ -93,6 +104,8 @@ class Replay final : public LogVisitor {
   Batch batch_;
   Buffer waiting_;
   size_t offset_ = 0;
+  std::string lost_value_;
+  std::set<const Command*> failed_commands_;
 };
 
 }  // namespace

@@ -27,6 +27,8 @@ Persistence::Persistence(Engine& engine)
   Settings& settings = engine.settings();
   add_persistence_settings(settings, options);
   settings.find("appendonly")->apply = [this] { apply_log_setting(); };
+  // Otherwise CONFIG REWRITE could write `save ""` alone, which would turn the log off at the next start.
+  settings.find("save")->apply = [&settings] { settings.find("appendonly")->is_stated = true; };
   settings.find("dir")->apply = [this] { apply_dir_setting(); };
   engine.info().add("persistence", [this](InfoWriter& info) { write_info(info); });
 }

@@ -10,7 +10,7 @@
 namespace redwing {
 namespace {
 
-constexpr int64_t kBlockingSliceUs = 100'000;
+constexpr int64_t kBlockingSliceUs = 10'000;
 
 bool evicts_by_use(const Settings& settings) {
   const Setting* policy = settings.find("maxmemory-policy");
@@ -89,18 +89,19 @@ void SnapshotQueue::end(const std::string& error) {
   engine_.request_work();
 }
 
-void SnapshotQueue::finish_running() {
+void SnapshotQueue::finish_running(const std::function<void()>& between_slices) {
   while (snapshot() != nullptr) {
     running_->file->wait_while_congested();
     walk(TimeSlice(kBlockingSliceUs));
+    if (between_slices) between_slices();
   }
   worker_.drain();
 }
 
-void SnapshotQueue::run_now(SnapshotJob job) {
+void SnapshotQueue::run_now(SnapshotJob job, const std::function<void()>& between_slices) {
   finish_running();
   start(std::move(job));
-  finish_running();
+  finish_running(between_slices);
 }
 
 void SnapshotQueue::cancel(Purpose purpose) {

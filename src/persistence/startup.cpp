@@ -91,7 +91,7 @@ void Persistence::load_and_open() {
   if (!options.wants_log) return mark_log_off();
   if (choice.source == Source::log) return continue_log(std::move(*choice.manifest), sizes);
   log.turn_on(nullptr);
-  snapshots.run_now(rewriter.job());
+  snapshots.run_now(rewriter.job(), [this] { loading.answer_clients(); });
   if (!log.fault().empty()) throw std::runtime_error("The log cannot be created: " + log.fault());
   if (choice.source == Source::lone_log) folder.set_aside(folder.path_of(options.log_name));
 }

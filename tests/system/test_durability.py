@@ -167,6 +167,17 @@ def test_an_unknown_command_in_the_log_stops_the_start(start_server, program):
     assert 'lacks the command "JSON.SET" on "document"' in refusal(program, directory)
 
 
+def test_a_command_that_fails_in_the_log_is_named_and_a_lost_value_stops_the_start(start_server, program):
+    server = killed_after_three_writes(start_server)
+    with increment(server.directory).open("ab", buffering=0) as log:
+        log.write(encode([b"INCR", b"first"]))
+        server.start()
+        assert 'The command "INCR" on "first"' in server.log()
+        server.kill()
+        log.write(encode([b"RESTORE", b"document", b"0", b"\x1c\x00\x0e\x00" + bytes(8)]))
+    assert '"RESTORE" on "document"' in refusal(program, server.directory)
+
+
 def limit_file_size(server, size: int) -> None:
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 

@@ -114,6 +114,17 @@ def test_a_sparse_bitmap_of_under_a_megabyte_is_small_in_a_dump_that_peers_open(
         assert theirs.call("GET", "likes") == likes
 
 
+@pytest.mark.parametrize(("source", "target"), [("redis", "valkey"), ("valkey", "redis")])
+def test_a_payload_from_one_peer_reaches_the_other_through_our_log(start_server, start_peer, source, target):
+    server = start_server()
+    with server.client() as client, start_peer(source, *NO_PERSISTENCE).client() as theirs:
+        theirs.call("RPUSH", "list", "a", "b")
+        client.call("RESTORE", "list", 0, theirs.call("DUMP", "list"))
+    server.kill()
+    with start_peer(target, "--appendonly", "yes", directory=server.directory).client() as theirs:
+        assert theirs.call("LRANGE", "list", 0, -1) == [b"a", b"b"]
+
+
 def test_redis_check_aof_accepts_our_log(start_server, start_peer, tmp_path):
     with start_server("--aof-timestamp-enabled", "yes", directory=tmp_path).client() as client:
         write_more(client)

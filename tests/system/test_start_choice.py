@@ -1,12 +1,13 @@
 """What a start loads. It never ignores data and then overwrites it."""
 
 import shutil
+import subprocess
 
 import pytest
 
 from tests.harness.data_files import FILES, NO_LOG, contents, copy_data, refusal, rewrite_log, wait_for_snapshots
-from tests.harness.resp import ReplyError, encode
-from tests.harness.server import NO_PERSISTENCE
+from tests.harness.resp import Client, ReplyError, encode
+from tests.harness.server import NO_PERSISTENCE, free_port
 
 
 @pytest.fixture
@@ -140,6 +141,20 @@ def test_a_missing_part_of_the_log_stops_the_start(run, program, tmp_path, patte
 def test_too_few_databases_stop_the_start(run, program, tmp_path, commands):
     run((), *commands)
     assert "uses database 9, but `databases` is 4" in refusal(program, tmp_path, "--databases", 4)
+
+
+def test_a_rewritten_config_file_keeps_the_log_on(program, tmp_path):
+    config = tmp_path / "redwing.conf"
+    config.touch()
+    port = free_port()
+    with subprocess.Popen([program, config, "--port", str(port), "--bind", "127.0.0.1", "--dir", tmp_path], stdout=subprocess.PIPE) as process:
+        try:
+            next(line for line in process.stdout if b"Ready" in line)
+            with Client(port) as client:
+                assert client.pipeline([("CONFIG", "SET", "save", ""), ("CONFIG", "REWRITE")]) == ["OK", "OK"]
+        finally:
+            process.kill()
+    assert "appendonly yes" in config.read_text()
 
 
 def test_a_second_server_may_not_write_the_same_files(start_server, program, tmp_path):

@@ -95,6 +95,10 @@ TEST_F(UnderRandomWrites, ARewrittenLogLeadsToTheLiveData) {
     writes->send(100);
   }
   ASSERT_EQ(server->persistence().rewriter.history.successes, 2);
+  for (const auto& command : server->engine.commands.all()) {
+    const CommandStats& stats = command->stats;
+    EXPECT_TRUE(stats.rejected == 0 && (stats.calls < 20 || stats.failed < stats.calls)) << command->name << " never works";
+  }
   MemoryFiles left(files.after_kill());
   server->advance(1000);
   DiskServer replayed(left, {}, server->clock.now_ms);

@@ -24,6 +24,9 @@ class Loading final : private Gate {
   // Loads what comes before any damage in them, and changes no file.
   void salvage(const std::vector<std::string>& paths);
 
+  // For the rest of the start, after the files have loaded.
+  void answer_clients();
+
   bool is_loading() const { return is_loading_; }
   void write_info(InfoWriter& info) const;
 

@@ -42,9 +42,9 @@ class SnapshotQueue {
   // True if there is more to do at once.
   bool work(const TimeSlice& slice);
 
-  // These return only when the jobs have ended, and no client is served meanwhile.
-  void finish_running();
-  void run_now(SnapshotJob job);
+  // These return only when the jobs have ended, and no client is served meanwhile, unless `between_slices` does that.
+  void finish_running(const std::function<void()>& between_slices = nullptr);
+  void run_now(SnapshotJob job, const std::function<void()>& between_slices = nullptr);
   void cancel(Purpose purpose);
 
   bool is_busy() const { return running_ != nullptr; }

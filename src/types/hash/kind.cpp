@@ -2,6 +2,7 @@
 #include "redwing/base/numbers.h"
 #include "redwing/types/rdb_codec.h"
 #include "types/hash/timed_hash.h"
+#include "types/read_ahead.h"
 
 namespace redwing {
 namespace {
@@ -55,27 +56,33 @@ void add_new(HashEditor& hash, const HashField& field) {
   if (!hash.restore(field)) throw RdbError("a hash has a field twice");
 }
 
-void load_plain(unsigned type, RdbReader& in, HashEditor& hash) {
+void load_plain(unsigned type, RdbReader& in, MutableValue& out) {
   const bool deadline_follows = type == kRdbEarlyTimed && in.from_valkey;
   const bool deadline_precedes = type != kRdbHash && !deadline_follows;
   const __int128_t base_ms = type == kRdbTimed ? __int128_t{in.fixed<int64_t>()} - 1 : 0;
   const uint64_t count = in.count();
+  HashEditor hash(out);
   hash.expect(count);
-  std::string name;
-  std::string value;
-  for (uint64_t i = 0; i < count; ++i) {
+  struct Item {
+    HashField field;
+    std::string name;
+    std::string value;
+  };
+  const auto read = [&](Item& item) {
     const uint64_t offset_ms = deadline_precedes ? in.length() : 0;
-    HashField field = {in.string(name), in.string(value)};
+    HashField& field = item.field = {in.string(item.name), in.string(item.value)};
     if (offset_ms != 0) field.deadline_ms = checked_deadline(base_ms + offset_ms);
     if (deadline_follows) {
       const auto deadline_ms = in.fixed<int64_t>();
       if (deadline_ms != -1 && deadline_ms != kNever) field.deadline_ms = checked_deadline(deadline_ms);
     }
-    add_new(hash, field);
-  }
+    if (!out.is_packed()) HashView(out).prefetch(field.name, 0);
+  };
+  read_ahead<Item>(count, read, [&](const Item& item) { add_new(hash, item.field); });
 }
 
-void load_compact(unsigned type, RdbReader& in, HashEditor& hash) {
+void load_compact(unsigned type, RdbReader& in, MutableValue& out) {
+  HashEditor hash(out);
   // The earliest deadline, which may be stale.
   if (type == kRdbTimedListpack) in.fixed<int64_t>();
   const size_t columns = type == kRdbZiplist || type == kRdbListpack ? 2 : 3;
@@ -102,8 +109,7 @@ bool load_hash(unsigned type, RdbReader& in, MutableValue& out) {
       type == kRdbZiplist || type == kRdbListpack || type == kRdbEarlyTimedListpack || type == kRdbTimedListpack;
   if (!is_plain && !is_compact) return false;
   out.assign_space(Type::hash, 0);
-  HashEditor hash(out);
-  (is_plain ? load_plain : load_compact)(type, in, hash);
+  (is_plain ? load_plain : load_compact)(type, in, out);
   return true;
 }
 

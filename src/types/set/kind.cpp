@@ -1,5 +1,6 @@
 // Sets as generic code sees them. Packed sets are saved in Redis's compact forms, which alone keep their order.
 #include "redwing/types/rdb_codec.h"
+#include "types/read_ahead.h"
 #include "types/set/large_set.h"
 #include "types/set/packed_set.h"
 
@@ -74,6 +75,20 @@ void load_listpack(Bytes blob, MutableValue& out) {
   });
 }
 
+void load_members(RdbReader& in, MutableValue& out) {
+  const uint64_t count = in.count();
+  SetEditor set(out, count);
+  struct Item {
+    Bytes member;
+    std::string scratch;
+  };
+  const auto read = [&](Item& item) {
+    item.member = in.string(item.scratch);
+    if (!out.is_packed()) SetView(out).prefetch(item.member, 0);
+  };
+  read_ahead<Item>(count, read, [&](const Item& item) { add_new(set, item.member); });
+}
+
 bool load_set(unsigned type, RdbReader& in, MutableValue& out) {
   if (type != kRdbSet && type != kRdbIntset && type != kRdbListpack) return false;
   out.assign_space(Type::set, 0);
@@ -83,9 +98,7 @@ bool load_set(unsigned type, RdbReader& in, MutableValue& out) {
   } else if (type == kRdbListpack) {
     load_listpack(in.string(scratch), out);
   } else {
-    const uint64_t count = in.count();
-    SetEditor set(out, count);
-    for (uint64_t i = 0; i < count; ++i) add_new(set, in.string(scratch));
+    load_members(in, out);
   }
   return true;
 }
