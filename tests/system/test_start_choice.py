@@ -147,7 +147,9 @@ def test_a_rewritten_config_file_keeps_the_log_on(program, tmp_path):
     config = tmp_path / "redwing.conf"
     config.touch()
     port = free_port()
-    with subprocess.Popen([program, config, "--port", str(port), "--bind", "127.0.0.1", "--dir", tmp_path], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [program, config, "--port", str(port), "--bind", "127.0.0.1", "--dir", tmp_path], stdout=subprocess.PIPE
+    ) as process:
         try:
             next(line for line in process.stdout if b"Ready" in line)
             with Client(port) as client:

@@ -97,7 +97,8 @@ TEST_F(UnderRandomWrites, ARewrittenLogLeadsToTheLiveData) {
   ASSERT_EQ(server->persistence().rewriter.history.successes, 2);
   for (const auto& command : server->engine.commands.all()) {
     const CommandStats& stats = command->stats;
-    EXPECT_TRUE(stats.rejected == 0 && (stats.calls < 20 || stats.failed < stats.calls)) << command->name << " never works";
+    EXPECT_TRUE(stats.rejected == 0 && (stats.calls < 20 || stats.failed < stats.calls))
+        << command->name << " never works";
   }
   MemoryFiles left(files.after_kill());
   server->advance(1000);
