@@ -105,6 +105,7 @@ fuzz: all build/fuzz/build.ninja $(VENV)/ready
 build/fuzz/build.ninja: CMakePresets.json | packages
 	@$(INSTALL) clang-19 libclang-rt-19-dev
 	cmake --preset fuzz
+
 .PHONY: bench-snapshots
 bench-snapshots: all $(VENV)/ready
 	cmake --build --preset release --target redwing-load

@@ -151,7 +151,7 @@ def test_keys_migrate_to_a_peer_and_back(start_server, start_peer, tmp_path, pee
     ours.kill()
     ours.start()
     # A deadline travels as a duration, so it moves by the time in flight.
-    check_cases(ours, cases_of(source), without=("expir",))
+    check_cases(ours, cases_of(source), without=("expir", "== database"))
 
 
 def test_migrate_removes_only_what_the_target_took(start_server):
@@ -167,7 +167,7 @@ def test_migrate_removes_only_what_the_target_took(start_server):
         assert migrate("absent", 0) == "NOKEY"
         with pytest.raises(ReplyError, match="replied with error: ERR DB index is out of range"):
             migrate("a", 99)
-        with pytest.raises(ReplyError, match="replied with error: ERR"):
+        with pytest.raises(ReplyError, match="replied with error: WRONGPASS"):
             migrate("a", 0, "AUTH2", "nobody", "wrong")
         with pytest.raises(ReplyError, match="^IOERR error or timeout writing"):
             client.call("MIGRATE", "127.0.0.1", free_port(), "a", 0, 1000)

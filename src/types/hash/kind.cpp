@@ -52,8 +52,8 @@ int64_t checked_deadline(__int128_t deadline_ms) {
   return static_cast<int64_t>(deadline_ms);
 }
 
-void add_new(HashEditor& hash, const HashField& field) {
-  if (!hash.restore(field)) throw RdbError("a hash has a field twice");
+void require_new(bool is_new) {
+  if (!is_new) throw RdbError("a hash has a field twice");
 }
 
 void load_plain(unsigned type, RdbReader& in, MutableValue& out) {
@@ -78,7 +78,7 @@ void load_plain(unsigned type, RdbReader& in, MutableValue& out) {
     }
     if (!out.is_packed()) HashView(out).prefetch(field.name, 0);
   };
-  read_ahead<Item>(count, read, [&](const Item& item) { add_new(hash, item.field); });
+  read_ahead<Item>(count, read, [&](const Item& item) { require_new(hash.put(item.field)); });
 }
 
 void load_compact(unsigned type, RdbReader& in, MutableValue& out) {
@@ -94,9 +94,9 @@ void load_compact(unsigned type, RdbReader& in, MutableValue& out) {
       return;
     }
     column = 0;
-    if (columns == 2) return add_new(hash, {cells[0], cell});
+    if (columns == 2) return require_new(hash.put({cells[0], cell}));
     const int64_t deadline_ms = checked_deadline(parse_int(cell).value_or(-1));
-    add_new(hash, {cells[0], cells[1], deadline_ms == 0 ? kNever : deadline_ms});
+    require_new(hash.restore({cells[0], cells[1], deadline_ms == 0 ? kNever : deadline_ms}));
   };
   std::string scratch;
   (type == kRdbZiplist ? read_ziplist : read_listpack)(in.string(scratch), take_cell);

@@ -1,5 +1,5 @@
 // A chunked string in RDB form: a plain string or, if it is very sparse and the file allows it, a record of our own.
-// docs/bitmaps.md gives that record's bytes.
+// docs/persistence.md gives that record's bytes.
 #pragma once
 
 #include <map>
