@@ -1,5 +1,7 @@
 #include "redwing/base/buffer.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
@@ -7,28 +9,60 @@
 #include "base/pages.h"
 
 namespace redwing {
+namespace {
+
+// Blocks from this size on are mappings, which grow without a copy and leave nothing resident behind.
+constexpr size_t kMappedBytes = size_t{16} << 20;
+
+char* checked(void* block, size_t size) {
+  if (block == nullptr || block == MAP_FAILED) memory::out_of_memory(size);
+  return static_cast<char*>(block);
+}
+
+char* new_block(size_t size) {
+  if (size < kMappedBytes) return checked(std::malloc(size), size);
+  return checked(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size);
+}
+
+void free_block(char* block, size_t size) {
+  if (size < kMappedBytes) return std::free(block);
+  munmap(block, size);
+}
+
+}  // namespace
 
 void Buffer::grow(size_t room) {
-  const size_t used = size();
-  const size_t consumed = begin_ - block_;
-  // Sliding down is paid for by the bytes consumed since the last time.
-  if (consumed >= used && used + room <= capacity()) {
-    copy_bytes(block_, bytes());
-    begin_ = block_;
-    end_ = block_ + used;
-    return;
+  if (!empty() && size() + room > bound_) {
+    has_overflowed_ = true;
+    clear();
   }
-  const size_t new_capacity = std::max({used + room, 2 * used, first_capacity_, size_t{256}});
-  char* block = static_cast<char*>(std::malloc(new_capacity));
-  if (block == nullptr) memory::out_of_memory(new_capacity);
-  end_ = copy_bytes(block, bytes());
-  std::free(block_);
-  block_ = begin_ = block;
-  limit_ = block + new_capacity;
+  const size_t used = size();
+  size_t offset = begin_ - block_;
+  // Sliding down is paid for by the bytes consumed since the last time.
+  if (offset >= used) {
+    end_ = copy_bytes(block_, bytes());
+    begin_ = block_;
+    offset = 0;
+    if (used + room <= capacity()) return;
+  }
+  size_t new_capacity = std::max({used + room, std::min(2 * used, bound_), first_capacity_, size_t{256}});
+  if (capacity() >= kMappedBytes) {
+    new_capacity += offset;
+    block_ = checked(mremap(block_, capacity(), new_capacity, MREMAP_MAYMOVE), new_capacity);
+    begin_ = block_ + offset;
+  } else {
+    char* const block = new_block(new_capacity);
+    copy_bytes(block, bytes());
+    free_block(block_, capacity());
+    block_ = begin_ = block;
+  }
+  end_ = begin_ + used;
+  limit_ = block_ + new_capacity;
 }
 
 void Buffer::insert(size_t offset, Bytes bytes) {
   reserve(bytes.size());
+  if (has_overflowed_) return;
   std::memmove(begin_ + offset + bytes.size(), begin_ + offset, size() - offset);
   copy_bytes(begin_ + offset, bytes);
   end_ += bytes.size();
@@ -37,7 +71,7 @@ void Buffer::insert(size_t offset, Bytes bytes) {
 void Buffer::release() {
   if (block_ == nullptr) return;
   first_capacity_ = std::min(capacity(), size_t{16} << 10);
-  std::free(block_);
+  free_block(block_, capacity());
   block_ = begin_ = end_ = limit_ = nullptr;
 }
 

@@ -63,6 +63,7 @@ bool is_full(const Page* page) {
     *page = {};
     page->size_class = static_cast<uint16_t>(index);
     ++size_class.page_count;
+    arena.held_bytes += kPageBytes;
     ASAN_POISON_MEMORY_REGION(start_of(page), kPageBytes);
   }
   return size_class.current = page;
@@ -71,11 +72,23 @@ bool is_full(const Page* page) {
 void* count_large(void* block, size_t size) {
   if (block == nullptr) out_of_memory(size);
   arena.used_bytes += malloc_usable_size(block);
+  arena.held_bytes += malloc_usable_size(block);
   if (size >= 2 * kHugePageBytes) {
     const size_t skipped = kHugePageBytes - reinterpret_cast<uintptr_t>(block) % kHugePageBytes;
     madvise(static_cast<char*>(block) + skipped, (size - skipped) / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
   }
   return block;
+}
+
+void uncount_large(void* block) {
+  arena.used_bytes -= malloc_usable_size(block);
+  arena.held_bytes -= malloc_usable_size(block);
+}
+
+void retire_page(SizeClass& size_class, Page* page) {
+  --size_class.page_count;
+  arena.held_bytes -= kPageBytes;
+  give_page(page);
 }
 
 }  // namespace
@@ -111,7 +124,7 @@ void* allocate_zeroed(size_t size) {
 
 void release(void* block) {
   if (!in_arena(block)) [[unlikely]] {
-    arena.used_bytes -= malloc_usable_size(block);
+    uncount_large(block);
     std::free(block);
     return;
   }
@@ -128,14 +141,12 @@ void release(void* block) {
     // Values that grow leave each class in turn. A page that was hardly used stays, to serve blocks that come and go.
     if (page->live > 0 || page->untouched_offset <= kMaxSlabBytes) return;
     size_class.current = nullptr;
-    --size_class.page_count;
-    return give_page(page);
+    return retire_page(size_class, page);
   }
   if (was_full) size_class.partial.push_back(page);
   if (page->live == 0) {
     size_class.partial.remove(page);
-    --size_class.page_count;
-    give_page(page);
+    retire_page(size_class, page);
   }
 }
 
@@ -147,7 +158,7 @@ void* reallocate(void* block, size_t size) {
   if (block == nullptr) return allocate(size);
   const size_t old_capacity = capacity(block);
   if (size > kMaxSlabBytes && !in_arena(block)) {
-    arena.used_bytes -= old_capacity;
+    uncount_large(block);
     return count_large(std::realloc(block, size), size);
   }
   if (size <= kMaxSlabBytes && kClassBytes[kClassOfSize[(size + 1) / 2]] == old_capacity) return block;
@@ -177,7 +188,8 @@ size_t fragmented_bytes() {
   for (size_t i = 0; i < kClassCount; ++i) {
     const size_t per_page = kPageBytes / kClassBytes[i];
     const size_t free_blocks = classes[i].page_count * per_page - classes[i].live;
-    total += free_blocks / per_page * kPageBytes;
+    // One page's worth is where new blocks go.
+    if (free_blocks > per_page) total += (free_blocks / per_page - 1) * kPageBytes;
   }
   return total;
 }

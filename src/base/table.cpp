@@ -119,10 +119,8 @@ void TableCore::replace(Position position, char* node) {
 
 TableCore::Position TableCore::locate(uint64_t hash, const char* node) const {
   const Probe probe = probe_for(hash);
-  for (TableBucket* bucket : {probe.home, probe.second}) {
-    for (const unsigned slot : Slots(bucket->match(probe.tag))) {
-      if (bucket->node(slot) == node) return {bucket, slot};
-    }
+  for (unsigned slots = probe.matches(); slots != 0; slots &= slots - 1) {
+    if (const Position position = probe.first_of(slots); position.node() == node) return position;
   }
   return {};
 }

@@ -130,22 +130,37 @@ char* TableCore::random_node(Random& random) const {
   }
 }
 
-void TableCore::sample(Random& random, bool with_deadline, Nodes& out) const {
-  const size_t start = head_of(index_for(random.next()));
-  size_t head = start;
+uint64_t TableCore::sample(uint64_t cursor, size_t count, bool with_deadline, Nodes& out) {
+  // The cursor's low byte is a bucket in its segment.
+  const size_t wanted = out.size() + count;
   do {
-    const Segment& segment = directory_[head];
-    if (segment.count > 0 && (!with_deadline || segment.earliest != kNoStamp)) {
-      size_t index = random.below(segment.width);
-      for (unsigned i = 0; i < segment.width; ++i, index = index + 1 == segment.width ? 0 : index + 1) {
-        const TableBucket& bucket = segment.buckets[index];
-        if (bucket.occupied() == 0 || (with_deadline && bucket.earliest == kNoStamp)) continue;
-        append_nodes(bucket, bucket.occupied(), out);
-        return;
+    const size_t head = head_at_cursor(cursor);
+    Segment& segment = directory_[head];
+    if (!with_deadline || segment.earliest != kNoStamp) {
+      for (size_t index = cursor & 0xFF; index < segment.width; ++index) {
+        if (out.size() >= wanted) return (cursor & ~uint64_t{0xFF}) | index;
+        TableBucket& bucket = segment.buckets[index];
+        if (!with_deadline) {
+          append_nodes(bucket, bucket.occupied(), out);
+        } else if (bucket.earliest != kNoStamp) {
+          take_due(bucket, kNever - 1, true, out);
+        }
       }
     }
-    head = (head + span_of(segment)) % directory_size();
-  } while (head != start);
+    cursor = cursor_after(head);
+  } while (cursor != 0);
+  return 0;
+}
+
+// Appends a bucket's nodes that are due, and stamps it afresh: with their deadlines too if they `stay`.
+void TableCore::take_due(TableBucket& bucket, int64_t time_ms, bool stay, Nodes& out) const {
+  bucket.earliest = kNoStamp;
+  for (const unsigned slot : Slots(bucket.occupied())) prefetch(bucket.node(slot), 32);
+  for (const unsigned slot : Slots(bucket.occupied())) {
+    const int64_t deadline = access_.deadline(bucket.node(slot));
+    if (deadline <= time_ms) out.push_back(bucket.node(slot));
+    if (deadline > time_ms || stay) bucket.earliest = std::min(bucket.earliest, stamp_of(deadline));
+  }
 }
 
 void TableCore::note_deadline(uint64_t hash, Position position, int64_t deadline_ms) {
@@ -167,18 +182,7 @@ uint64_t TableCore::collect_due(uint64_t cursor, int64_t time_ms, Nodes& out) {
   prefetch(segment.buckets, segment.width * sizeof(TableBucket));
   segment.earliest = kNoStamp;
   for (TableBucket* bucket = segment.buckets; bucket != segment.buckets + segment.width; ++bucket) {
-    if (bucket->earliest <= due) {
-      bucket->earliest = kNoStamp;
-      for (const unsigned slot : Slots(bucket->occupied())) prefetch(bucket->node(slot), 32);
-      for (const unsigned slot : Slots(bucket->occupied())) {
-        const int64_t deadline = access_.deadline(bucket->node(slot));
-        if (deadline <= time_ms) {
-          out.push_back(bucket->node(slot));
-        } else {
-          bucket->earliest = std::min(bucket->earliest, stamp_of(deadline));
-        }
-      }
-    }
+    if (bucket->earliest <= due) take_due(*bucket, time_ms, false, out);
     segment.earliest = std::min(segment.earliest, bucket->earliest);
   }
   return cursor_after(head);

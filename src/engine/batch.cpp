@@ -132,13 +132,13 @@ void Batch::probe_keys_of(const Request& request, const KeySpec& spec) {
   if (spec.form != KeySpec::Form::range || spec.last != 0 || !spec.keyword.empty()) {
     range = spec.range_in(request.args).value_or(KeyRange{});
   }
-  const TableCore& table = engine_.keyspace.database(request.client->db).keys().entries;
+  const Table<Entry>& table = engine_.keyspace.database(request.client->db).keys().entries;
   const bool has_hook = request.command->prefetch != nullptr && &spec == request.command->keys.data();
   for (size_t i = range.first; i < range.end && i < request.args.size() && probes_.size() < kMaxProbes;
        i += spec.step) {
     const uint64_t hash = request.hashes[i] = hash_bytes(request.args[i]);
     table.prefetch_buckets(hash);
-    probes_.push_back({&table, hash, nullptr, has_hook && i == range.first ? &request : nullptr});
+    probes_.push_back({&table, {request.args[i], hash}, nullptr, has_hook && i == range.first ? &request : nullptr});
   }
 }
 
@@ -152,7 +152,7 @@ void Batch::probe_keys_of(const Request& request, const KeySpec& spec) {
       probe_keys_of(request, spec);
     }
   }
-  for (KeyProbe& probe : probes_) probe.entry = probe.table->prefetch_node(probe.hash);
+  for (KeyProbe& probe : probes_) probe.entry = probe.table->prefetch_node(probe.key.hash);
   prefetch_values();
 }
 
@@ -160,7 +160,13 @@ void Batch::prefetch_values() {
   hooks_.clear();
   for (const KeyProbe& probe : probes_) {
     if (probe.entry == nullptr) continue;
-    const Value value = Entry::value(probe.entry);
+    const char* entry = probe.entry;
+    if (!same_bytes(Entry::key(entry), probe.key.bytes)) [[unlikely]] {
+      const TableCore::Position position = probe.table->find(probe.key);
+      if (!position) continue;
+      entry = position.node();
+    }
+    const Value value = Entry::value(entry);
     if (!value.is_packed()) {
       prefetch(&value.object(), kCacheLineBytes);
     } else {

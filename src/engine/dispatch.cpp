@@ -92,7 +92,7 @@ void Engine::finish_unusual_request(Client& client, size_t reply_mark) {
     }
     Call call(*this, client, *command, request.args, client.reply, Call::Origin::client, request.hashes);
     if (!request.is_inline) call.raw_ = request.raw;
-    if ((open_gates_ | client.gates) != 0) return admit_and_invoke(call);
+    if (gates_for(client) != 0) return admit_and_invoke(call);
     invoke(call);
     return true;
   });
@@ -128,7 +128,7 @@ bool Engine::admit_and_invoke(Call& call) {
 
 Gate::Verdict Engine::admit(Call& call, GateSet which) {
   if (call.client.role == Client::Role::replay) which &= gate_bit(GateId::transaction);
-  for (GateSet gates = (open_gates_ | call.client.gates) & which; gates != 0; gates &= gates - 1) {
+  for (GateSet gates = gates_for(call.client) & which; gates != 0; gates &= gates - 1) {
     const Gate::Verdict verdict = gates_[__builtin_ctz(gates)]->admit(call);
     if (verdict != Gate::Verdict::pass) return verdict;
   }

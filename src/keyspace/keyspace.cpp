@@ -29,7 +29,7 @@ Value Database::count_lookup(Bytes key, TableCore::Position position) {
 
 [[gnu::flatten]] Value Database::read(const Hashed& key) {
   const TableCore::Position position = find_live(key, false);
-  if (position) keyspace_.touch(position.node());
+  if (position && keyspace_.access.counts_reads) keyspace_.touch(position.node());
   return count_lookup(key.bytes, position);
 }
 

@@ -107,6 +107,7 @@ bool Connection::send_output() {
   const auto [status, size] = transport_->write(output.bytes().substr(0, kMaxWriteBytes));
   if (status == Status::failed || status == Status::ended) return false;
   output.consume(size);
+  if (size > 0) client_->last_output_ms = engine_.keyspace.now_ms();
   client_->bytes_out += size;
   engine_.stats.bytes_out += size;
   if (output.empty()) {

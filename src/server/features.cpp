@@ -15,6 +15,7 @@
 #include "redwing/commands/sorted_set.h"
 #include "redwing/commands/stream.h"
 #include "redwing/commands/strings.h"
+#include "redwing/limits/features.h"
 #include "redwing/modules/bloom/module.h"
 #include "redwing/persistence/features.h"
 #include "redwing/replication/features.h"
@@ -29,6 +30,8 @@ void add_features(Engine& engine) {
   add_table_commands(engine);
   add_access_control(engine);
   tls::add_settings(engine);
+  add_memory_limit(engine);
+  add_client_limits(engine);
   add_memory_commands(engine);
   add_slow_command_records(engine);
   add_monitor(engine);

@@ -32,7 +32,9 @@ class Buffer {
   void append(Bytes bytes) { commit(copy_bytes(reserve(bytes.size()), bytes)); }
   void insert(size_t offset, Bytes bytes);
 
-  void truncate(size_t size) { end_ = begin_ + size; }
+  void truncate(size_t size) {
+    if (size < this->size()) end_ = begin_ + size;
+  }
   void consume(size_t size) {
     begin_ += size;
     if (empty()) clear();
@@ -41,6 +43,11 @@ class Buffer {
   // Empties the buffer and frees its block.
   void release();
   void swap(Buffer& other) noexcept;
+
+  // Rather than grow past `bytes`, the buffer forgets what it holds and counts as overflowed from then on. So its
+  // writers need not check; its owner must.
+  void set_bound(size_t bytes) { bound_ = bytes; }
+  bool has_overflowed() const { return has_overflowed_; }
 
  private:
   void grow(size_t room);
@@ -51,6 +58,8 @@ class Buffer {
   char* limit_ = nullptr;
   // A client tends to need what it needed last time.
   size_t first_capacity_ = 0;
+  size_t bound_ = SIZE_MAX;
+  bool has_overflowed_ = false;
 };
 
 }  // namespace redwing

@@ -31,6 +31,7 @@ struct Arena {
   char* base = nullptr;
   size_t size = 0;
   size_t used_bytes = 0;
+  size_t held_bytes = 0;
 };
 extern Arena arena;
 
@@ -40,8 +41,10 @@ inline bool in_arena(const void* block) {
 
 // The capacity of all live blocks.
 inline size_t used() { return arena.used_bytes; }
+// The same, with the whole of each page that holds any.
+inline size_t held() { return arena.held_bytes; }
 
-// Free space in pages that also hold live blocks: what compact() could win.
+// Free space in pages that also hold live blocks, as far as compact() could win it.
 size_t fragmented_bytes();
 // Empty pages that are still resident.
 size_t spare_bytes();

@@ -67,13 +67,12 @@ class TableCore {
   }
   const char* prefetch_node(uint64_t hash) const {
     const Probe probe = probe_for(hash);
-    const unsigned at_home = probe.home->match(probe.tag);
-    const TableBucket* bucket = at_home != 0 ? probe.home : probe.second;
-    const unsigned slots = bucket->match(probe.tag);
-    if (slots == 0) return nullptr;
-    const char* node = bucket->node(__builtin_ctz(slots));
-    prefetch(node);
-    prefetch(node + 39);
+    const char* node = nullptr;
+    for (unsigned slots = probe.matches(); slots != 0; slots &= slots - 1) {
+      node = probe.first_of(slots).node();
+      prefetch(node);
+      prefetch(node + 47);
+    }
     return node;
   }
 
@@ -90,8 +89,9 @@ class TableCore {
 
   // Exactly uniform. The table must not be empty.
   char* random_node(Random& random) const;
-  // Appends the nodes of a random bucket, or of one that may hold a deadline, without reading them.
-  void sample(Random& random, bool with_deadline, Nodes& out) const;
+  // Appends about `count` nodes, or those with a deadline, bucket by bucket. It is cheaper than scan(), but a change
+  // to the table can make it skip or repeat nodes.
+  uint64_t sample(uint64_t cursor, size_t count, bool with_deadline, Nodes& out);
 
   // Deadlines. insert() notes a node's own; call this when one is given or brought forward later.
   void note_deadline(uint64_t hash, Position position, int64_t deadline_ms);
@@ -124,6 +124,13 @@ class TableCore {
     TableBucket* home;
     TableBucket* second;
     uint8_t tag;
+
+    // The slots of both buckets as one mask, because a branch on which bucket holds a node is often mispredicted.
+    unsigned matches() const { return home->match(tag) | second->match(tag) << 16; }
+    Position first_of(unsigned slots) const {
+      const unsigned index = __builtin_ctz(slots);
+      return {home + ((second - home) & -static_cast<ptrdiff_t>(index >> 4)), index & 15};
+    }
   };
 
   explicit TableCore(const NodeAccess& access);
@@ -171,6 +178,7 @@ class TableCore {
   void grow(uint64_t hash);
   void shrink(size_t head);
   void resize_directory(unsigned depth);
+  void take_due(TableBucket& bucket, int64_t time_ms, bool stay, Nodes& out) const;
   void save_if_unsaved(Position position);
 
   Segment* directory_;
@@ -195,14 +203,12 @@ class Table : public TableCore {
 
   Position find(const Hashed& key) const {
     const Probe probe = probe_for(key.hash);
-    for (TableBucket* bucket = probe.home;; bucket = probe.second) {
-      for (unsigned slots = bucket->match(probe.tag); slots != 0; slots &= slots - 1) {
-        const unsigned slot = __builtin_ctz(slots);
-        if (same_bytes(Node::key(bucket->node(slot)), key.bytes)) [[likely]]
-          return {bucket, slot};
-      }
-      if (bucket == probe.second) return {};
+    for (unsigned slots = probe.matches(); slots != 0; slots &= slots - 1) {
+      const Position position = probe.first_of(slots);
+      if (same_bytes(Node::key(position.node()), key.bytes)) [[likely]]
+        return position;
     }
+    return {};
   }
 
  private:

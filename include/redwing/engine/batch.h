@@ -38,8 +38,8 @@ class Batch {
   };
 
   struct KeyProbe {
-    const TableCore* table;
-    uint64_t hash;
+    const Table<Entry>* table;
+    Hashed key;
     const char* entry;
     // The request whose hook should see the value, if any.
     const Request* request;

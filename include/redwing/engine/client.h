@@ -128,6 +128,7 @@ class Client {
   Bytes user_name = "default";
   int64_t created_ms = 0;
   int64_t last_input_ms = 0;
+  int64_t last_output_ms = 0;
   uint64_t bytes_in = 0;
   uint64_t bytes_out = 0;
 

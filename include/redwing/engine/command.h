@@ -123,7 +123,7 @@ struct KeyArgument {
 
 // A request whose first key has been looked up, shortly before it runs.
 struct Prefetch {
-  // Exists, but may be of any type, or even belong to another key. Nothing changes between stages.
+  // Exists, but may be of any type. Nothing changes between stages.
   Value value;
   Args args;
   // Counts up from 0. By then the first line of the value's object, or all its packed bytes, have been requested.

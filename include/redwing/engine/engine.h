@@ -156,6 +156,11 @@ class Engine {
   void add_service(size_t slot, std::unique_ptr<Service> service);
   void add_core_settings();
   void refuse(Client& client, const Command* command, std::string error);
+  GateSet gates_for(const Client& client) const {
+    // The subtraction turns a limit of 0 into the largest.
+    const bool is_memory_tight = memory::held() > static_cast<size_t>(max_memory_bytes) - 1;
+    return open_gates_ | client.gates | (is_memory_tight ? gate_bit(GateId::memory) : 0);
+  }
   void refuse_malformed(const Request& request);
   bool admit_and_invoke(Call& call);
   template <class Run>

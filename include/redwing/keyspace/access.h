@@ -10,6 +10,7 @@ class AccessMeter {
   explicit AccessMeter(Random& random) : random_(random) {}
 
   bool counts_frequency = false;
+  bool counts_reads = true;
   int64_t log_factor = 10;
   int64_t decay_minutes = 1;
 

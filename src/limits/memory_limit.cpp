@@ -1,0 +1,161 @@
+// maxmemory bounds the bytes in use by data. Compaction keeps the pages that hold them close to that.
+#include <algorithm>
+
+#include "limits/compactor.h"
+#include "limits/evictor.h"
+#include "limits/machine_memory.h"
+#include "redwing/engine/engine.h"
+#include "redwing/engine/info.h"
+#include "redwing/engine/settings.h"
+#include "redwing/limits/features.h"
+
+namespace redwing {
+namespace {
+
+using Order = EvictionPolicy::Order;
+
+constexpr EvictionPolicy kPolicies[] = {
+    {"volatile-lru", Order::least_recently_used, true},
+    {"volatile-lfu", Order::least_often_used, true},
+    {"volatile-random", Order::random, true},
+    {"volatile-ttl", Order::deadline, true},
+    {"volatile-lrm", Order::least_recently_modified, true},
+    {"allkeys-lru", Order::least_recently_used, false},
+    {"allkeys-lfu", Order::least_often_used, false},
+    {"allkeys-random", Order::random, false},
+    {"allkeys-lrm", Order::least_recently_modified, false},
+    {"noeviction", Order::none, false},
+};
+
+// How long one command may be held up for making room.
+constexpr int64_t kInlineUs = 200;
+// Evicting this far ahead makes a batch of small keys.
+constexpr size_t kEvictAheadBytes = 6 << 10;
+constexpr size_t kMinCompactionBytes = size_t{2} << 20;
+constexpr int64_t kAgingIntervalMs = int64_t{3600} * 1000;
+
+class MemoryLimit final : public Service, public Gate {
+ public:
+  explicit MemoryLimit(Engine& engine)
+      : engine_(engine), evictor_(engine.keyspace, engine.random), compactor_(engine.keyspace) {
+    add_settings(engine.settings());
+    add_info(engine.info());
+    engine.install_gate(GateId::memory, *this);
+  }
+
+  void start() override {
+    if (!engine_.settings().find("maxmemory")->is_stated) engine_.max_memory_bytes = machine_memory_bytes() / 5 * 4;
+    next_aging_ms_ = engine_.keyspace.now_ms() + kAgingIntervalMs;
+    apply();
+  }
+
+  void tick() override {
+    if (engine_.keyspace.now_ms() >= next_aging_ms_) {
+      next_aging_ms_ = engine_.keyspace.now_ms() + kAgingIntervalMs;
+      compactor_.start();
+    }
+    // What is being freed leaves gaps that close by themselves.
+    if (discarded_count() == 0) compactor_.start_if_worth(std::max(memory::held() / 4, kMinCompactionBytes));
+  }
+
+  bool work(const TimeSlice& slice) override {
+    if (is_over_limit() && make_room(slice) == Room::coming) return true;
+    if (compactor_.is_walking()) compactor_.walk(slice);
+    return compactor_.is_walking();
+  }
+
+  // Reached only while the pages in use pass the limit.
+  Verdict admit(Call& call) override {
+    // Nothing may vanish in the middle of a transaction or script.
+    if (call.origin == Call::Origin::client && !engine_.has_gate(GateId::busy) && !engine_.has_gate(GateId::loading)) {
+      if (call.any_has(kDenyOom)) keep_compact();
+      is_full_ = is_over_limit() && make_room(TimeSlice(kInlineUs)) == Room::none;
+    }
+    if (is_full_ && call.any_has(kDenyOom) && is_over_limit()) fail(kOutOfMemory);
+    return Verdict::pass;
+  }
+
+ private:
+  enum class Room : uint8_t { made, coming, none };
+
+  size_t limit() const { return engine_.max_memory_bytes; }
+  const EvictionPolicy& policy() const { return kPolicies[policy_index_]; }
+  bool is_over_limit() const { return limit() != 0 && memory::used() > limit() && !engine_.is_replica; }
+
+  Room make_room(const TimeSlice& slice) {
+    const size_t goal = limit() - std::min(kEvictAheadBytes, limit() / 1024);
+    while (memory::used() > limit()) {
+      if (!reclaim_discarded()) {
+        if (!engine_.may_evict) return Room::none;
+        // While writes are paused, the data must stay as it is.
+        if (engine_.keyspace.expiry_mode != ExpiryMode::remove) return Room::made;
+        if (!evictor_.evict_some(policy(), samples_, goal)) return Room::none;
+      }
+      if (memory::used() > limit() && slice.is_over()) {
+        engine_.request_work();
+        return Room::coming;
+      }
+    }
+    return Room::made;
+  }
+
+  // Writers of a new size take new pages faster than background work empties the old ones, so they must help.
+  void keep_compact() {
+    if (memory::held() < limit() + std::max(limit() / 24, kMinCompactionBytes)) return;
+    if (memory::held() != held_at_last_look_) compactor_.start_if_worth(std::max(limit() / 48, kMinCompactionBytes));
+    held_at_last_look_ = memory::held();
+    if (compactor_.is_walking()) compactor_.walk(TimeSlice(kInlineUs));
+  }
+
+  void apply() {
+    engine_.may_evict = policy().order != Order::none;
+    AccessMeter& meter = engine_.keyspace.access;
+    meter.counts_frequency = policy().order == Order::least_often_used;
+    meter.counts_reads = policy().order != Order::least_recently_modified;
+    meter.set_time(engine_.keyspace.now_ms());
+    engine_.request_work();
+  }
+
+  void add_settings(Settings& settings) {
+    settings.add_bytes({"maxmemory", "0",
+                        "The most memory for data; 0 for no limit. Unless stated, it is 80% of the container's limit "
+                        "or of the machine's memory."},
+                       engine_.max_memory_bytes);
+    std::vector<Bytes> names;
+    for (const EvictionPolicy& policy : kPolicies) names.push_back(policy.name);
+    settings
+        .add_choice({"maxmemory-policy", "noeviction", "Which keys to evict at the limit, if any."}, policy_index_,
+                    names)
+        .apply = [this] { apply(); };
+    settings.add_integer({"maxmemory-samples", "5", "How many keys to look at for each one evicted."}, samples_, 1, 64);
+    AccessMeter& meter = engine_.keyspace.access;
+    settings.add_integer({"lfu-log-factor", "10", "How much more slowly a key's use count rises as it gets higher."},
+                         meter.log_factor, 0, INT32_MAX);
+    settings.add_integer({"lfu-decay-time", "1", "The minutes after which an unused key's count drops by one."},
+                         meter.decay_minutes, 0, INT32_MAX);
+  }
+
+  void add_info(Info& info) {
+    info.add("memory", [this](InfoWriter& out) {
+      out.bytes_field("maxmemory", limit());
+      out.field("maxmemory_policy", policy().name);
+      out.field("active_defrag_running", compactor_.is_walking() ? 1 : 0);
+    });
+  }
+
+  Engine& engine_;
+  Evictor evictor_;
+  Compactor compactor_;
+  size_t policy_index_ = 0;
+  int64_t samples_ = 0;
+  // As of the start of the running request.
+  bool is_full_ = false;
+  size_t held_at_last_look_ = 0;
+  int64_t next_aging_ms_ = kNever;
+};
+
+}  // namespace
+
+void add_memory_limit(Engine& engine) { engine.add<MemoryLimit>(engine); }
+
+}  // namespace redwing
