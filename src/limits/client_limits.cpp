@@ -161,7 +161,8 @@ class ClientLimits final : public Service {
         {"maxmemory-clients", "0",
          "The most for all clients' buffers, in bytes or as a percentage of maxmemory; 0 for no limit. Unless stated, "
          "it is 10% of the container's limit or of the machine's memory."},
-        [this](Bytes text) { parse_total(text); }, [this] { return concat({stated_total_, is_percentage_ ? "%" : ""}); });
+        [this](Bytes text) { parse_total(text); },
+        [this] { return concat({stated_total_, is_percentage_ ? "%" : ""}); });
     total.apply = [this] { bound_replies(); };
   }
 

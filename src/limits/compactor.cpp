@@ -23,8 +23,8 @@ void Compactor::walk(const TimeSlice& slice) {
       is_walking_ = database_ != 0;
     }
   }
-  // Halved, because some of it came about behind the walk.
-  if (!is_walking_) stuck_bytes_ = std::max(stuck_bytes_, memory::fragmented_bytes() / 2) + stuck_bytes_ / 2;
+  // Only half is believed at a time, because the rest may have come about behind the walk.
+  if (!is_walking_) stuck_bytes_ = (stuck_bytes_ + memory::fragmented_bytes()) / 2;
 }
 
 void Compactor::visit_keys(Database& db) {
