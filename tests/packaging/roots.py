@@ -37,7 +37,7 @@ def inside(root: Path, mounts: dict, folder: str = "/") -> list[str]:
     """The start of a command line that runs a program in `root`. `mounts` maps the host's paths to paths there."""
     words = ["bwrap", "--bind", root, "/", "--dev", "/dev", "--proc", "/proc", "--chdir", folder]
     for source, target in mounts.items():
-        words += ["--bind", source, target]
+        words += ["--dir", Path(target).parent, "--bind", source, target]
     return [*map(str, words), "--unshare-pid", "--as-pid-1", "--die-with-parent"]
 
 
