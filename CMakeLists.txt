@@ -10,7 +10,7 @@ option(REDWING_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSaniti
 find_package(Threads REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET fmt spdlog libhwy libisal liblzf libsystemd libxxhash luajit)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET fmt spdlog libhwy libisal liblzf libxxhash luajit)
 
 # Without contraction, scores and distances round the same way on every CPU.
 add_compile_options(-Wall -Wextra -ffp-contract=off)

@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include <asio/io_context.hpp>
+#include <asio/local/datagram_protocol.hpp>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -12,6 +13,21 @@
 #include "redwing/engine/settings.h"
 
 namespace redwing {
+namespace {
+
+// The protocol of sd_notify(3), which is one datagram. libsystemd is missing from many toolchains.
+void notify_systemd(Bytes state) {
+  std::string address = std::getenv("NOTIFY_SOCKET");
+  if (address.starts_with('@')) address[0] = '\0';
+  try {
+    asio::io_context io;
+    asio::local::datagram_protocol::socket(io, asio::local::datagram_protocol()).send_to(asio::buffer(state), {address});
+  } catch (const std::system_error& error) {
+    log::warning({"Cannot notify systemd: ", error.what()});
+  }
+}
+
+}  // namespace
 
 Process::Process(Settings& settings) {
   Setting& level = settings.add_choice({"loglevel", "notice", "The least important messages to log."}, log_level_,
@@ -64,7 +80,7 @@ void Process::go_to_background() {
 
 void Process::start() {
   if (!pid_file_.empty()) write_pid_file();
-  if (is_supervised()) sd_notify(0, "READY=1\nSTATUS=Ready to accept connections");
+  if (is_supervised()) notify_systemd("READY=1\nSTATUS=Ready to accept connections");
   if (readiness_ >= 0) leave_terminal();
 }
 
@@ -86,7 +102,7 @@ void Process::leave_terminal() {
 }
 
 void Process::prepare_stop(const StopOptions& /*options*/) {
-  if (is_supervised()) sd_notify(0, "STOPPING=1");
+  if (is_supervised()) notify_systemd("STOPPING=1");
   if (!written_pid_file_.empty()) unlink(written_pid_file_.c_str());
 }
 
