@@ -18,19 +18,19 @@ constexpr int kReader = 8;
 // clang-format off
 constexpr Bytes kWrites[] = {
     "SET key:# _", "SET key:# # PX !", "DEL key:#", "APPEND key:# _", "INCR key:#", "INCRBYFLOAT key:# 0.1",
-    "PEXPIRE key:# !", "PERSIST key:#", "RENAME key:# key:#", "MOVE key:# ?", "GETEX key:# PX !", "MSET key:# _ key:# _",
-    "SETRANGE text:@ #? _", "APPEND text:@ _", "SETBIT dense:@ #?? 1", "SETBIT dense:@ #?? 0", "SETBIT sparse:@ #??? 1",
-    "BITFIELD sparse:@ SET u8 #??? #", "SETBIT thin:@ #?? 1", "BITOP XOR text:9 text:@ dense:@",
-    "HSET hash:@ field:# _", "HDEL hash:@ field:#", "HINCRBY hash:@ count:? 1", "HSET timed:@ field:# _",
-    "HPEXPIRE timed:@ ! FIELDS 2 field:# field:?", "HSETEX timed:@ PX ! FIELDS 1 field:? #", "HINCRBY timed:@ field:? 1",
-    "HPERSIST timed:@ FIELDS 1 field:#", "HGETDEL timed:@ FIELDS 1 field:#", "HINCRBYFLOAT timed:@ field:? 0.5",
-    "SADD set:@ member:#", "SREM set:@ member:#", "SPOP set:@ ?", "SADD numbers:@ # #000000000", "SREM numbers:@ #",
-    "SPOP numbers:@ ?", "SMOVE set:@ numbers:@ member:#",
+    "PEXPIRE key:# !", "PERSIST key:#", "RENAME key:# key:#", "MOVE key:# ?", "GETEX key:# PX !",
+    "MSET key:# _ key:# _", "SETRANGE text:@ #? _", "APPEND text:@ _", "SETBIT dense:@ #?? 1", "SETBIT dense:@ #?? 0",
+    "SETBIT sparse:@ #??? 1", "BITFIELD sparse:@ SET u8 #??? #", "SETBIT thin:@ #?? 1",
+    "BITOP XOR text:9 text:@ dense:@", "HSET hash:@ field:# _", "HDEL hash:@ field:#", "HINCRBY hash:@ count:? 1",
+    "HSET timed:@ field:# _", "HPEXPIRE timed:@ ! FIELDS 2 field:# field:?", "HSETEX timed:@ PX ! FIELDS 1 field:? #",
+    "HINCRBY timed:@ field:? 1", "HPERSIST timed:@ FIELDS 1 field:#", "HGETDEL timed:@ FIELDS 1 field:#",
+    "HINCRBYFLOAT timed:@ field:? 0.5", "SADD set:@ member:#", "SREM set:@ member:#", "SPOP set:@ ?",
+    "SADD numbers:@ # #000000000", "SREM numbers:@ #", "SPOP numbers:@ ?", "SMOVE set:@ numbers:@ member:#",
     "ZADD zset:@ # member:#", "ZINCRBY zset:@ 0.5 member:#", "ZREM zset:@ member:#", "ZPOPMIN zset:@ ?",
-    "ZREMRANGEBYSCORE zset:@ (# +?", "ZPOPMAX zset:@ ??", "GEOADD zset:@ ?.5 ?.25 member:#",
-    "RPUSH list:@ _ _", "LPUSH list:@ item:#", "LPOP list:@ ?", "RPOP list:@", "LSET list:@ # _", "LREM list:@ 1 item:#",
-    "LINSERT list:@ BEFORE item:# _", "LTRIM list:@ ? -1?", "LMOVE list:@ list:@ LEFT RIGHT",
-    "XADD stream:@ ^ field _", "XADD stream:@ MAXLEN ~ 1?000 ^ other _", "XDEL stream:@ #", "XTRIM stream:@ MINID ???",
+    "ZREMRANGEBYSCORE zset:@ (# +?", "ZPOPMAX zset:@ ??", "GEOADD zset:@ ?.5 ?.25 member:#", "RPUSH list:@ _ _",
+    "LPUSH list:@ item:#", "LPOP list:@ ?", "RPOP list:@", "LSET list:@ # _", "LREM list:@ 1 item:#", "LSET list:@ ? _",
+    "LINSERT list:@ BEFORE item:# _", "LTRIM list:@ ? -1?", "LMOVE list:@ list:@ LEFT RIGHT", "XADD stream:@ ^ field _",
+    "XADD stream:@ MAXLEN ~ 1?000 ^ other _", "XDEL stream:@ #", "XTRIM stream:@ MINID ???",
     "XGROUP CREATE stream:@ group:? 0", "XREADGROUP GROUP group:? reader:? COUNT 1? STREAMS stream:@ >",
     "XACK stream:@ group:? 1? 2??", "XCLAIM stream:@ group:? reader:? 0 1?? JUSTID",
     "XAUTOCLAIM stream:@ group:? reader:? 0 ??? COUNT 3", "XGROUP DELCONSUMER stream:@ group:1 reader:?",
@@ -139,14 +139,18 @@ void RandomWrites::fill() {
   for (int i = 0; i < kBigMembers / 2; ++i) repeat("XADD stream:0 ", "^ field ___", 1);
   server_.run("XGROUP CREATE stream:0 group:0 0", kWriter);
   server_.run("XREADGROUP GROUP group:0 reader:0 COUNT 3000 STREAMS stream:0 >", kWriter);
+  for (int i = 0; i < 500; ++i) send_one_of(kWrites);
+}
+
+void RandomWrites::send_one_of(std::span<const Bytes> patterns) {
+  server_.run(expand(patterns[random_.below(patterns.size())]), kWriter);
 }
 
 void RandomWrites::send(int count) {
-  const auto pick = [&](std::span<const Bytes> patterns) { return patterns[random_.below(patterns.size())]; };
+  using Patterns = std::span<const Bytes>;
   for (int i = 0; i < count; ++i) {
     const uint64_t chance = random_.below(2000);
-    const Bytes pattern = chance == 0 ? pick(kRarestWrites) : chance < 25 ? pick(kRareWrites) : pick(kWrites);
-    server_.run(expand(pattern), kWriter);
+    send_one_of(chance == 0 ? Patterns(kRarestWrites) : chance < 25 ? Patterns(kRareWrites) : Patterns(kWrites));
   }
 }
 

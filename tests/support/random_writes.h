@@ -15,6 +15,7 @@ class RandomWrites {
 
  private:
   std::string expand(Bytes pattern);
+  void send_one_of(std::span<const Bytes> patterns);
   void repeat(Bytes command, Bytes arguments, int count);
 
   TestServer& server_;

@@ -40,7 +40,6 @@ class UnderRandomWrites : public testing::Test {
 
   void expect_dump_of_first_instant(int writes_per_step) {
     writes->fill();
-    writes->send(300);
     const DataModel model = model_of(*server);
     const int64_t first_ms = server->clock.now_ms;
     ASSERT_EQ(server->run("BGSAVE"), "+Background saving started");
@@ -87,7 +86,6 @@ TEST_F(UnderRandomWrites, ADumpAfterAFailedOneIsItsFirstInstant) {
 TEST_F(UnderRandomWrites, ARewrittenLogLeadsToTheLiveData) {
   start({});
   writes->fill();
-  writes->send(1000);
   server->run("BGREWRITEAOF");
   EXPECT_GT(write_while_walking(20), 20);
   for (int round = 0; round < 20; ++round) {
