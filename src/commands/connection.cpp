@@ -137,7 +137,7 @@ constexpr CommandRow kServerRows[] = {
     {"shutdown",
      shutdown,
      -1,
-     kAdmin | kNoScript | kLoading | kStale | kNoMulti | kAllowBusy,
+     kAdmin | kNoScript | kLoading | kStale | kNoMulti | kAllowBusy | kMayRunLong,
      {},
      "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]",
      "Saves and stops the server."},

@@ -46,7 +46,7 @@ Loading::Loading(Engine& engine, const PersistenceOptions& options, DataFolder& 
 }
 
 Gate::Verdict Loading::admit(Call& call) {
-  if (!call.command.has(kLoading)) fail("LOADING Redis is loading the dataset in memory");
+  if (!call.all_have(kLoading)) fail("LOADING Redis is loading the dataset in memory");
   return Verdict::pass;
 }
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "redwing/commands/core.h"
 #include "redwing/replication/features.h"
 #include "replication/replication.h"
@@ -20,6 +22,7 @@ std::optional<Address> to_primary(Bytes host, Bytes port) {
 void replicaof(Call& call) {
   Replication& replication = replication_of(call);
   if (call.engine.is_cluster) fail("ERR REPLICAOF not allowed in cluster mode.");
+  if (replication.failover.is_under_way()) fail("ERR REPLICAOF not allowed while failing over.");
   std::optional<Address> primary = to_primary(call.args[1], call.args[2]);
   if (!primary) {
     replication.become_primary();
@@ -27,12 +30,57 @@ void replicaof(Call& call) {
     return call.reply.status("OK Already connected to specified master");
   } else {
     replication.become_replica(std::move(*primary));
+    // The other writes of this transaction reach no stream.
+    if ((call.client.queued_any_flags & (kWrite | kMayReplicate)) != 0) replication.abandon_history();
   }
+  call.reply.ok();
+}
+
+Failover::Plan to_failover_plan(const Call& call) {
+  Failover::Plan plan;
+  for (ArgReader args = call.args_from(1); !args.done();) {
+    if (plan.deadline_ms == kNever && args.accept("TIMEOUT", 1)) {
+      const int64_t timeout_ms = args.next_int();
+      if (timeout_ms <= 0) fail("ERR FAILOVER timeout must be greater than 0");
+      plan.deadline_ms = call.now_ms() + std::min(timeout_ms, kNever / 2);
+    } else if (!plan.target && args.accept("TO", 2)) {
+      plan.target = Address{std::string(args.next()), args.next_int()};
+    } else if (!args.accept("FORCE") || std::exchange(plan.is_forced, true)) {
+      fail(kSyntaxError);
+    }
+  }
+  return plan;
+}
+
+void check_target(const std::vector<Replica*>& replicas, const Address& target) {
+  const auto found = std::find_if(replicas.begin(), replicas.end(), [&](Replica* one) { return one->address == target; });
+  if (found == replicas.end()) fail("ERR FAILOVER target HOST and PORT is not a replica.");
+  if ((*found)->stage != Replica::Stage::online) fail("ERR FAILOVER target replica is not online.");
+}
+
+void failover(Call& call) {
+  Replication& replication = replication_of(call);
+  if (call.engine.is_cluster) fail("ERR FAILOVER not allowed in cluster mode. Use CLUSTER FAILOVER command instead.");
+  if (call.args.size() == 2 && same_word(call.args[1], "ABORT")) {
+    if (!replication.failover.is_under_way()) fail("ERR No failover in progress.");
+    replication.failover.abort("a client has aborted it");
+    return call.reply.ok();
+  }
+  Failover::Plan plan = to_failover_plan(call);
+  if (replication.failover.is_under_way()) fail("ERR FAILOVER already in progress.");
+  if (call.engine.is_replica) fail("ERR FAILOVER is not valid when server is a replica.");
+  if (replication.replicas.all().empty()) fail("ERR FAILOVER requires connected replicas.");
+  if (plan.is_forced && (!plan.target || plan.deadline_ms == kNever)) {
+    fail("ERR FAILOVER with force option requires both a timeout and target HOST and IP.");
+  }
+  if (plan.target) check_target(replication.replicas.all(), *plan.target);
+  replication.failover.begin(std::move(plan));
   call.reply.ok();
 }
 
 void prepare_to_feed(const Call& call) {
   Replication& replication = replication_of(call);
+  if (replication.failover.is_under_way()) fail("NOMASTERLINK Can't SYNC while failing over");
   if (!call.engine.is_replica) return replication.producer.start();
   if (replication.link.stage() != LinkStage::following) {
     fail("NOMASTERLINK Can't SYNC while not connected with my master");
@@ -56,6 +104,7 @@ void psync(Call& call) {
   if (call.args_from(3).accept("FAILOVER")) {
     if (!call.engine.is_replica) fail("ERR PSYNC FAILOVER can't be sent to a master.");
     if (!same_word(id, replication.history.id())) fail("ERR PSYNC FAILOVER replid must match my replid.");
+    if (replication.failover.is_under_way()) fail("ERR FAILOVER already in progress.");
     replication.become_primary();
   }
   prepare_to_feed(call);
@@ -132,6 +181,8 @@ constexpr CommandFlags kAsksForData = kAdmin | kNoScript | kNoMulti | kNoAsyncLo
 constexpr CommandRow kServerRows[] = {
     {"replicaof", replicaof, 3, kChangesRole, {}, "<host port|NO ONE>", "Follows a primary, or becomes one."},
     {"slaveof", replicaof, 3, kChangesRole, {}, "<host port|NO ONE>", "The older name of REPLICAOF."},
+    {"failover", failover, -1, kAdmin | kNoScript | kStale, {}, "[TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]",
+     "Changes places with a replica, and loses no write."},
     {"sync", sync, 1, kAsksForData, {}, "", "Sends a snapshot, and then every change."},
     {"psync",
      psync,

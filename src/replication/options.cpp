@@ -59,6 +59,8 @@ void add_stream_settings(Settings& settings, Options& options) {
       .alias = "repl-ping-slave-period";
   settings.add_integer({"repl-timeout", "60", "Seconds of silence after which either end drops the link."},
                        options.timeout_seconds, 1, INT32_MAX);
+  settings.add_integer({"shutdown-timeout", "10", "The most seconds for which a stopping primary waits for replicas."},
+                       options.shutdown_seconds, 0, INT32_MAX);
   settings
       .add_integer({"min-replicas-to-write", "0", "A primary with fewer replicas in touch refuses writes."},
                    options.min_replicas, 0, INT32_MAX)

@@ -39,6 +39,7 @@ struct Options {
   int64_t backlog_seconds = 0;
   int64_t ping_seconds = 0;
   int64_t timeout_seconds = 0;
+  int64_t shutdown_seconds = 0;
   int64_t min_replicas = 0;
   int64_t max_lag_seconds = 0;
 };

@@ -2,6 +2,7 @@
 
 #include "redwing/base/log.h"
 #include "redwing/persistence/persistence.h"
+#include "redwing/tls/contexts.h"
 #include "replication/encode.h"
 #include "replication/link_error.h"
 
@@ -36,7 +37,14 @@ void PrimaryLink::stop() {
 void PrimaryLink::connect() {
   stage_ = Stage::connecting;
   heard_us_ = steady_us();
-  if (engine_.host != nullptr) channel_ = Channel::open(*engine_.host, *this, *options_.primary, nullptr);
+  if (engine_.host == nullptr) return;
+  try {
+    ssl_ctx_st* context = tls::replication_context(engine_);
+    uses_tls_ = context != nullptr;
+    channel_ = Channel::open(*engine_.host, *this, *options_.primary, context);
+  } catch (const std::runtime_error& error) {
+    failed(error.what());
+  }
 }
 
 void PrimaryLink::disconnect() {
@@ -60,11 +68,8 @@ void PrimaryLink::failed(Bytes reason) {
 }
 
 void PrimaryLink::give_up(Bytes reason) {
-  if (stage_ == Stage::following) {
-    // Resuming would meet the same command, and part of a transaction may have run.
-    owner_.history_ending();
-    history_.forget();
-  }
+  // Resuming would meet the same command, and part of a transaction may have run.
+  if (stage_ == Stage::following) owner_.abandon_history();
   disconnect();
   stage_ = Stage::stopped;
   error_ = concat({"stopped following: ", reason});
@@ -91,7 +96,7 @@ void PrimaryLink::confirm() {
 
 int64_t PrimaryLink::own_port() const {
   if (options_.announced.port != 0) return options_.announced.port;
-  return *parse_int(engine_.settings().find("port")->format());
+  return uses_tls_ && tls::port(engine_) != 0 ? tls::port(engine_) : *parse_int(engine_.settings().find("port")->format());
 }
 
 void PrimaryLink::connected() {
@@ -208,11 +213,9 @@ void PrimaryLink::take_answer(Bytes line) {
 void PrimaryLink::load() {
   auto& persistence = engine_.get<Persistence>();
   stage_ = Stage::loading;
-  // Copied, because a transaction that was queued earlier may end the link while the load lets clients in.
-  const std::string path = download_->path();
+  const std::string& path = download_->path();
   try {
     RdbContents contents = persistence.loading.read_rdb(path, {});
-    if (stage_ != Stage::loading) return;
     const auto note = contents.notes.find(kStreamDatabaseNote);
     const int64_t db = note == contents.notes.end() ? 0 : std::max<int64_t>(parse_int(note->second).value_or(0), 0);
     if (db >= engine_.keyspace.database_count()) throw CannotFollow(concat({"it uses database ", db}));
@@ -223,7 +226,6 @@ void PrimaryLink::load() {
     history_.db = static_cast<int>(db);
     log::notice({"Full sync: loaded ", contents.keys_loaded, " keys"});
   } catch (const std::runtime_error& error) {
-    if (stage_ != Stage::loading) return;
     const auto* load_error = dynamic_cast<const LoadError*>(&error);
     const bool is_damage = load_error != nullptr && load_error->cause == LoadError::Cause::damage;
     if (is_damage || dynamic_cast<const FileError*>(&error) != nullptr) throw;

@@ -29,8 +29,9 @@ class PrimaryLink final : private Channel::Listener {
   class Owner {
    public:
     virtual ~Owner() = default;
-    // The history is about to be renamed, replaced or forgotten.
+    // The history is about to be renamed or replaced.
     virtual void history_ending() = 0;
+    virtual void abandon_history() = 0;
     // The primary has taken PSYNC FAILOVER, or the try has failed.
     virtual void promotion_answered(bool is_accepted) = 0;
   };
@@ -81,6 +82,7 @@ class PrimaryLink final : private Channel::Listener {
 
   Stage stage_ = Stage::off;
   std::shared_ptr<Channel> channel_;
+  bool uses_tls_ = false;
   Buffer input_;
   std::optional<Download> download_;
   std::optional<Follower> follower_;

@@ -13,10 +13,8 @@ void Producer::start() {
   insertions_.clear();
 }
 
-bool Producer::stop() {
-  if (!std::exchange(is_on_, false)) return true;
-  journal_.detach(*this);
-  return journal_end_ == journal_.offset();
+void Producer::stop() {
+  if (std::exchange(is_on_, false)) journal_.detach(*this);
 }
 
 void Producer::write_journal(Bytes records) {

@@ -13,8 +13,7 @@ class Producer final : private JournalSink {
   bool is_on() const { return is_on_; }
   // Goes on with the history if it is kept, and otherwise begins one.
   void start();
-  // False if the open transaction has made changes that the history now lacks.
-  bool stop();
+  void stop();
 
   void ping() { insert("*1\r\n$4\r\nPING\r\n"); }
   void ask_for_acks() { insert("*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n"); }

@@ -1,6 +1,10 @@
 #include "replication/replication.h"
 
+#include <algorithm>
+#include <thread>
+
 #include "redwing/base/log.h"
+#include "redwing/commands/clients.h"
 #include "redwing/engine/blocking.h"
 #include "redwing/persistence/persistence.h"
 
@@ -44,6 +48,7 @@ Replication::Replication(Engine& engine)
       producer(engine.journal, history),
       replicas(engine, options, history, files),
       link(engine, options, history, files, *this),
+      failover(engine, *this),
       engine_(engine) {
   install_gates(engine);
   for (const Bytes name :
@@ -69,11 +74,16 @@ void Replication::tick() {
   review_gates();
 }
 
+bool Replication::work(const TimeSlice& /*slice*/) {
+  failover.advance();
+  return false;
+}
+
 void Replication::each_second() {
   next_second_us_ = steady_us() + kSecondUs;
   replicas.each_second();
   const bool is_alone = replicas.all().empty();
-  if (!is_alone && ++seconds_since_ping_ >= options.ping_seconds) {
+  if (!is_alone && !failover.is_under_way() && ++seconds_since_ping_ >= options.ping_seconds) {
     seconds_since_ping_ = 0;
     producer.ping();
   }
@@ -95,9 +105,26 @@ void Replication::before_replies() {
   replicas.feed();
 }
 
-void Replication::prepare_stop(const StopOptions& /*stop*/) {
+void Replication::prepare_stop(const StopOptions& stop) {
+  const bool can_serve = !engine_.has_gate(GateId::busy) && engine_.host != nullptr;
+  if (!std::exchange(is_stopping_, true) && !stop.now && producer.is_on() && can_serve) wait_before_stopping();
   if (link.stage() == PrimaryLink::Stage::downloading) link.stop();
   files.finish_removals();
+}
+
+void Replication::wait_before_stopping() {
+  const int64_t deadline_us = steady_us() + options.shutdown_seconds * kSecondUs;
+  const int64_t offset = producer.stream_offset(engine_.journal.offset());
+  const auto lags = [&](const Replica* replica) {
+    return replica->stage == Replica::Stage::online && replica->uses_offsets && replica->acked_offset < offset;
+  };
+  add_write_pause(engine_, 1);
+  ask_for_acks();
+  while (std::any_of(replicas.all().begin(), replicas.all().end(), lags)) {
+    if (steady_us() >= deadline_us) return log::warning({"Stopping although a replica lacks the last writes"});
+    engine_.host->serve_while_busy();
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
 }
 
 void Replication::client_closed(Client& client) {
@@ -124,10 +151,7 @@ void Replication::review_gates() {
 void Replication::become_replica(Address primary, bool promotes_it) {
   options.primary = std::move(primary);
   if (!std::exchange(engine_.is_replica, true)) {
-    if (!producer.stop()) {
-      history_ending();
-      history.forget();
-    }
+    producer.stop();
     engine_.add_expiry_hold(1);
     release_blocked_clients();
   }
@@ -160,8 +184,13 @@ void Replication::become_primary() {
   log::notice({"This server is now a primary"});
 }
 
+void Replication::abandon_history() {
+  history_ending();
+  history.forget();
+}
+
 void Replication::promotion_answered(bool is_accepted) {
-  if (!is_accepted) become_primary();
+  is_accepted ? failover.finish() : failover.abort("the replica did not take over");
 }
 
 void Replication::wait_for_replicas(Call& call, int64_t count, int64_t deadline_ms) {
@@ -171,7 +200,7 @@ void Replication::wait_for_replicas(Call& call, int64_t count, int64_t deadline_
   const auto waiter = std::make_shared<Waiter>(Waiter{&call.client, count, offset});
   std::erase_if(waiters_, [](const std::weak_ptr<Waiter>& other) { return other.expired(); });
   waiters_.push_back(waiter);
-  wants_acks_ = true;
+  ask_for_acks();
   engine_.blocking().block(call.client, deadline_ms, [this, waiter](Reply& reply) {
     reply.integer(replicas.count_at(&Replica::acked_offset, waiter->offset));
   });
@@ -185,6 +214,7 @@ void Replication::acknowledged() {
       engine_.blocking().time_out(*waiter->client);
     }
   }
+  if (failover.is_under_way()) engine_.request_work();
   review_gates();
 }
 

@@ -4,6 +4,7 @@
 // primary's stream. Either way, Replicas passes the history on to whoever follows this server.
 #pragma once
 
+#include "replication/failover.h"
 #include "replication/primary_link.h"
 #include "replication/producer.h"
 #include "replication/replicas.h"
@@ -20,6 +21,7 @@ class Replication final : public Service, private PrimaryLink::Owner {
 
   void start() override;
   void tick() override;
+  bool work(const TimeSlice& slice) override;
   void before_replies() override;
   void prepare_stop(const StopOptions& stop) override;
   void client_closed(Client& client) override;
@@ -28,9 +30,12 @@ class Replication final : public Service, private PrimaryLink::Owner {
   // See PrimaryLink::start for `promotes_it`.
   void become_replica(Address primary, bool promotes_it = false);
   void become_primary();
+  // The data is no longer what the history says, so whoever shares that must sync in full.
+  void abandon_history() override;
 
   // WAIT. It replies now or later.
   void wait_for_replicas(Call& call, int64_t count, int64_t deadline_ms);
+  void ask_for_acks() { wants_acks_ = true; }
   // A replica has confirmed more.
   void acknowledged();
 
@@ -43,6 +48,7 @@ class Replication final : public Service, private PrimaryLink::Owner {
   Producer producer;
   Replicas replicas;
   PrimaryLink link;
+  Failover failover;
 
  private:
   struct Waiter {
@@ -57,6 +63,7 @@ class Replication final : public Service, private PrimaryLink::Owner {
   void review_gates();
   bool demands_replicas() const { return options.min_replicas > 0 && options.max_lag_seconds > 0; }
   void release_blocked_clients();
+  void wait_before_stopping();
 
   // In report.cpp.
   void add_info();
@@ -68,6 +75,7 @@ class Replication final : public Service, private PrimaryLink::Owner {
   // Each belongs to its client's wait, and goes with it however that ends.
   std::vector<std::weak_ptr<Waiter>> waiters_;
   bool wants_acks_ = false;
+  bool is_stopping_ = false;
   int64_t next_second_us_ = 0;
   int64_t seconds_since_ping_ = 0;
   int64_t seconds_alone_ = 0;

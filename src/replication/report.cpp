@@ -7,6 +7,8 @@ namespace {
 
 using LinkStage = PrimaryLink::Stage;
 
+constexpr Bytes kFailoverStages[] = {"no-failover", "waiting-for-sync", "failover-in-progress"};
+
 Bytes name_of(LinkStage stage) {
   switch (stage) {
     case LinkStage::connecting: return "connecting";
@@ -33,7 +35,7 @@ void Replication::add_info() {
     info.field("role", options.primary ? "slave" : "master");
     if (options.primary) write_link_info(info);
     write_replica_info(info);
-    info.field("master_failover_state", "no-failover");
+    info.field("master_failover_state", kFailoverStages[static_cast<size_t>(failover.stage())]);
     write_history_info(info);
   });
   engine_.info().add("stats", [this](InfoWriter& info) {
