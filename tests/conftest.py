@@ -12,6 +12,7 @@ from tests.harness.server import NO_PERSISTENCE, RELEASE_SERVER, Server
 
 def pytest_addoption(parser):
     parser.addoption("--server", type=Path, default=RELEASE_SERVER, help="the redwing-server to test")
+    parser.addoption("--replication-rounds", type=int, default=4, help="of 1,000 random commands, in each pairing")
 
 
 def pytest_collection_modifyitems(items):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.harness.peers import peer_program
 from tests.harness.programs import run
-from tests.harness.server import ROOT
+from tests.harness.server import NO_PERSISTENCE, ROOT, wait_until
 
 
 def pytest_addoption(parser):
@@ -16,6 +16,16 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session")
 def program(request):
     return peer_program("redis") if request.config.getoption("--redis") else request.config.getoption("--server")
+
+
+@pytest.fixture
+def cluster_server(start_server, request):
+    server = start_server(*NO_PERSISTENCE, "--cluster-enabled", "yes")
+    if request.config.getoption("--redis"):
+        with server.client() as client:
+            client.call("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+            wait_until(lambda: b"cluster_state:ok" in client.call("CLUSTER", "INFO"))
+    return server
 
 
 @pytest.fixture

@@ -4,7 +4,11 @@ import pytest
 
 
 def test_spring_jedis_and_redisson(server, run_suite):
-    run_suite(server, "java", "mvn", "--batch-mode", "--quiet", "test")
+    run_suite(server, "java", "mvn", "--batch-mode", "--quiet", "test", "-Dtest=*Test,!*ClusterTest")
+
+
+def test_lettuce_in_cluster_mode(cluster_server, run_suite):
+    run_suite(cluster_server, "java", "mvn", "--batch-mode", "--quiet", "test", "-Dtest=LettuceClusterTest")
 
 
 @pytest.mark.parametrize("library", ["bullmq", "ioredis", "node-redis"])

@@ -6,15 +6,18 @@ import subprocess
 from pathlib import Path
 
 VERSIONS = {"redis": "8.8.0", "valkey": "9.1.0"}
+# Only for replication.
+OLDER_VERSIONS = {"redis-7.0": "7.0.12"}
 CACHE = Path(os.environ.get("REDWING_CACHE") or Path.home() / ".cache/redwing")
 
 
 def peer_program(peer: str, program: str = "server") -> Path:
     """The path of, say, redis-server or redis-cli, under $REDWING_CACHE (default ~/.cache/redwing)."""
-    prefix = CACHE / f"{peer}-{VERSIONS[peer]}"
+    version, peer = (VERSIONS | OLDER_VERSIONS)[peer], peer.partition("-")[0]
+    prefix = CACHE / f"{peer}-{version}"
     path = prefix / "bin" / f"{peer}-{program}"
     if not path.exists():
-        package = f"{peer}-server={VERSIONS[peer]}"
+        package = f"{peer}-server={version}"
         if not shutil.which("micromamba"):
             raise SystemExit(f"Install micromamba, or put conda-forge's {package} in {prefix}")
         subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", package], check=True)

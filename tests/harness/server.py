@@ -34,9 +34,10 @@ def wait_until(condition: Callable[[], object], seconds: float = 60):
 class Server:
     """A running server with its own port and scratch folder. `stop` then `start` restarts it on the same files."""
 
-    def __init__(self, program: Path, *flags: Word, directory: Path | None = None) -> None:
+    def __init__(self, program: Path, *flags: Word, directory: Path | None = None, config: Path | None = None) -> None:
         self.program = Path(program).resolve()
         self.flags = flags
+        self._command = [self.program, config] if config else [self.program]
         self.port = free_port()
         self._scratch = tempfile.TemporaryDirectory(prefix="redwing-")
         self._log_path = Path(self._scratch.name, "output.log")
@@ -51,7 +52,7 @@ class Server:
         self.close()
 
     def start(self) -> None:
-        arguments = [self.program, "--port", self.port, "--bind", "127.0.0.1", "--dir", self.directory, *self.flags]
+        arguments = [*self._command, "--port", self.port, "--bind", "127.0.0.1", "--dir", self.directory, *self.flags]
         with self._log_path.open("ab") as log:
             self.process = subprocess.Popen(map(str, arguments), stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         try:
