@@ -98,8 +98,6 @@ void copy(Call& call) {
       fail(kSyntaxError);
     }
   }
-  if (call.engine.is_cluster && other != &call.db)
-    fail("ERR Copying to another database is not allowed in cluster mode");
   if (other == &call.db && call.args[1] == call.args[2]) fail(kSameKey);
   const Value source = call.db.read(call.hashed(1));
   if (!source) return call.reply.integer(0);

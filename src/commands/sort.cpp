@@ -186,7 +186,9 @@ void weigh(const Call& call, SortOptions& options, Rows& rows) {
   for (Rows::Row& row : rows.all) {
     const std::optional<Bytes> weight = options.by ? options.by->look_up(call, rows[row.element]) : rows[row.element];
     if (!options.alphabetic) {
-      row.rank = order_key(weight ? to_double(*weight, "ERR One or more scores can't be converted into double") : 0);
+      // Redis 7.0 takes an empty weight for 0, and its log and its replicas are sent the command as it came.
+      const bool is_zero = !weight || (weight->empty() && call.client.role == Client::Role::replay);
+      row.rank = order_key(is_zero ? 0 : to_double(*weight, "ERR One or more scores can't be converted into double"));
       row.tie_break = row.element;
     } else if (weight) {
       // Redis compares C strings, except when it stores the result.

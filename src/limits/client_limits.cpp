@@ -7,6 +7,7 @@
 #include "redwing/engine/engine.h"
 #include "redwing/engine/info.h"
 #include "redwing/engine/settings.h"
+#include "redwing/limits/backlog.h"
 #include "redwing/limits/features.h"
 
 namespace redwing {
@@ -24,8 +25,11 @@ bool replicates(const Client& client) {
 }
 
 int64_t input_bytes(const Client& client) { return client.input.size() + client.queued_bytes; }
-int64_t output_bytes(const Client& client) { return client.reply.buffer().size(); }
-int64_t buffered_bytes(const Client& client) { return input_bytes(client) + output_bytes(client); }
+int64_t output_bytes(const Client& client) {
+  const auto* backlog = client.role == Client::Role::replica ? client.find_state<OutputBacklog>() : nullptr;
+  return client.reply.buffer().size() + (backlog != nullptr ? backlog->bytes : 0);
+}
+int64_t buffered_bytes(const Client& client) { return input_bytes(client) + client.reply.buffer().size(); }
 
 class ClientLimits final : public Service {
  public:
@@ -134,7 +138,8 @@ class ClientLimits final : public Service {
   }
 
   void bound_reply(Client& client) const {
-    if (client.link != nullptr) client.reply.buffer().set_bound(total_limit_ == 0 ? SIZE_MAX : total_limit_);
+    if (client.link == nullptr || replicates(client)) return;
+    client.reply.buffer().set_bound(total_limit_ == 0 ? SIZE_MAX : total_limit_);
   }
 
   void parse_total(Bytes text) {

@@ -61,7 +61,7 @@ std::string Follower::check(Args words) {
     return "Redwing lacks the command " + describe(words);
   }
   if (command->has(kNotQueued)) in_transaction_ = command->name == "multi";
-  if (!command->has(kAdmin)) return {};
+  if (!command->has(kAdmin) || command->has(kWrite)) return {};
   if (command->name != "replconf") return "a primary may not send " + describe(words);
   owes_ack_ = true;
   return {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "redwing/base/log.h"
+#include "redwing/limits/backlog.h"
 #include "redwing/persistence/persistence.h"
 
 namespace redwing::replication {
@@ -43,6 +44,7 @@ Replica& Replicas::enrol(Client& client, Stage stage) {
   client.role = Client::Role::replica;
   // A reply would be taken for part of the stream.
   client.reply_mode = Client::ReplyMode::off;
+  client.reply.buffer().set_bound(SIZE_MAX);
   replica.client = &client;
   replica.stage = stage;
   replica.acked_us = replica.alive_us = steady_us();
@@ -83,8 +85,17 @@ void Replicas::feed() {
     const bool has_more = replica.stage == Stage::receives_file ||
                           (replica.stage == Stage::online && replica.sent_offset < history_.offset());
     if (has_more && replica.client->is_active) engine_.request_work();
+    if (replica.needs_stream()) note_lag(replica);
   }
   history_.drop_before(needed_from);
+}
+
+// What the backlog would hold anyway is not held against a replica.
+void Replicas::note_lag(const Replica& replica) {
+  const int64_t lag = history_.offset() - replica.sent_offset;
+  int64_t& owed = replica.client->state<OutputBacklog>().bytes;
+  const int64_t counted = lag > options_.backlog_bytes ? lag : 0;
+  if (std::exchange(owed, counted) != counted) engine_.activate(*replica.client);
 }
 
 void Replicas::send(Replica& replica, Bytes bytes) {

@@ -78,6 +78,7 @@ class Replicas {
   void send(Replica& replica, Bytes bytes);
   void send_file(Replica& replica);
   void send_stream(Replica& replica);
+  void note_lag(const Replica& replica);
 
   // In replica_snapshots.cpp.
   void send_functions(Client& client);

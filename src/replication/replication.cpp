@@ -100,7 +100,7 @@ void Replication::before_replies() {
     link.confirm();
     review_gates();
   }
-  if (!history.is_kept()) return;
+  if (!history.is_kept() && replicas.all().empty()) return;
   if (std::exchange(wants_acks_, false)) producer.ask_for_acks();
   replicas.feed();
 }

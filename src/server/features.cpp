@@ -55,9 +55,9 @@ void add_features(Engine& engine) {
   add_geo_commands(engine);
   add_stream_commands(engine);
   add_dump_commands(engine);
+  add_cluster_commands(engine);
   add_persistence(engine);
   add_replication(engine);
-  add_cluster_commands(engine);
 }
 
 }  // namespace redwing

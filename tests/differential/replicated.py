@@ -1,11 +1,12 @@
 """Sends the differential test's random commands to a primary, and compares its data with its replicas'."""
 
+import re
 import time
 from collections.abc import Iterator
 
 from tests.differential.family import Family, family_names
 from tests.differential.pair import DATABASES, Side
-from tests.differential.relaxations import Round, may_block, tame
+from tests.differential.relaxations import Round, after, may_block, tame
 from tests.differential.steps import MOST_SCRIPT_ARGUMENTS, SCRIPT
 from tests.differential.wild import Command, Together, Wild
 from tests.harness.resp import Client, encode, to_bytes
@@ -21,13 +22,25 @@ def short_life(wild: Wild, key: bytes) -> Command:
     return wild.pick((b"PEXPIRE", key, life), (b"HPEXPIRE", key, life, b"FIELDS", b"2", *fields))
 
 
-def random_requests(wild: Wild, count: int) -> Iterator[list[Command]]:
+def is_replicable(command: Command, is_valkey: bool) -> bool:
+    """False for the two things that make a peer send what Redis 8.8 itself refuses. They stop a Redwing replica."""
+    name = command[0].upper()
+    if name == b"MSETEX":
+        # Only the last of a repeated option is made absolute.
+        return len(after(command, b"EX", b"PX", b"EXAT", b"PXAT")) < 2
+    if is_valkey and re.fullmatch(rb"H(P?EXPIRE(AT)?|[GS]ETEX)", name):
+        # Its fields can live for more than Redis's two thousand years.
+        return not any(re.fullmatch(rb"\d{11,}", word) for word in command)
+    return True
+
+
+def random_requests(wild: Wild, count: int, is_valkey: bool) -> Iterator[list[Command]]:
     families, state = [Family(name) for name in family_names()], Round()
     for _ in range(count):
         made = wild.pick(*families).generate(wild)
         if isinstance(made, Together):
             yield [tamed for command in made if (tamed := tame(command, state))]
-        elif command := tame(made, state):
+        elif (command := tame(made, state)) and is_replicable(command, is_valkey):
             extra = [short_life(wild, command[1])] if len(command) > 1 and wild.chance(0.03) else []
             if may_block(command) or wild.chance(0.2):
                 yield [(b"MULTI",), command, *extra, (b"EXEC",)]
@@ -39,7 +52,8 @@ def random_requests(wild: Wild, count: int) -> Iterator[list[Command]]:
 
 def send_random_commands(primary: Server, seed: str, count: int) -> None:
     """Returns when every short life has ended."""
-    requests = [b"".join(map(encode, commands)) for commands in random_requests(Wild(seed), count)]
+    steps = random_requests(Wild(seed), count, "valkey" in primary.program.name)
+    requests = [b"".join(map(encode, commands)) for commands in steps]
     side = Side(primary, 2, "")
     assert len(side.run(requests)) == len(requests), primary.log()[-3000:]
     side.close()

@@ -108,7 +108,7 @@ def test_redis_cli_fetches_a_dump_that_redis_loads(server, client, start_peer, t
     client.call("SETBIT", "likes", 100_000_000, 1)
     client.call("FUNCTION", "LOAD", "#!lua name=library\nredis.register_function('f', function() return 7 end)")
     for option, bits in (("--rdb", 1), ("--functions-rdb", 0)):
-        run(peer_program("redis", "cli"), "-p", server.port, option, tmp_path / "dump.rdb")
+        run(peer_program("redis", "cli"), "-p", server.port, option, tmp_path / "dump.rdb", timeout=20)
         redis = start_peer("redis", *NO_PERSISTENCE, directory=tmp_path)
         assert (call(redis, "BITCOUNT", "likes"), call(redis, "FCALL", "f", 0)) == (bits, 7)
     assert info(server)["repl_backlog_active"] == "0"

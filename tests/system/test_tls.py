@@ -4,8 +4,9 @@ import ssl
 import pytest
 
 from tests.harness.certificates import make_certificate
+from tests.harness.replication import call, info, link_error
 from tests.harness.resp import Client, ReplyError, encode
-from tests.harness.server import NO_PERSISTENCE, free_port
+from tests.harness.server import NO_PERSISTENCE, free_port, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -199,3 +200,17 @@ def test_a_key_with_a_password(start_tls, context, files):
 def test_a_bad_setting_stops_the_start(start_tls, flags, message):
     with pytest.raises(RuntimeError, match=message):
         start_tls(*flags)
+
+
+def test_a_replica_follows_over_tls_only_a_primary_that_it_trusts(start_tls, files):
+    primary = start_tls()
+    call(primary, "SETRANGE", "before", 0, "x" * 100_000)
+    distrust = ("--tls-ca-cert-file", files / "stranger.crt")
+    replica = start_tls("--tls-replication", "yes", *distrust, "--replicaof", "127.0.0.1", primary.tls_port)
+    link_error(replica, "certificate verify failed")
+    call(replica, "CONFIG", "SET", "tls-ca-cert-file", files / "ca.crt")
+    wait_until(lambda: info(replica)["master_link_status"] == "up")
+    with primary.client() as client:
+        assert client.pipeline([("SET", "after", "y" * 1_000_000), ("WAIT", 1, 0)]) == ["OK", 1]
+    assert (call(replica, "STRLEN", "before"), call(replica, "STRLEN", "after")) == (100_000, 1_000_000)
+    assert f"port={replica.tls_port}," in info(primary)["slave0"]

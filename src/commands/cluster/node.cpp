@@ -26,6 +26,13 @@ ClusterNode::ClusterNode(Engine& engine) : engine_(engine) {
                        announced_.port, 0, 65535);
 }
 
+void ClusterNode::start() {
+  if (!engine_.is_cluster) return;
+  engine_.set_gate(GateId::cluster, true);
+  engine_.settings().find("databases")->parse("1");
+  engine_.keyspace.set_database_count(1);
+}
+
 ClusterNode::Endpoint ClusterNode::endpoint_for(const Client& client) const {
   Endpoint reached = {"", 0};
   if (client.link != nullptr && !client.link->is_unix_socket()) {

@@ -9,7 +9,8 @@ class ClusterNode final : public Service, private Gate {
  public:
   explicit ClusterNode(Engine& engine);
 
-  void start() override { engine_.set_gate(GateId::cluster, engine_.is_cluster); }
+  // Before any data is loaded.
+  void start() override;
 
   struct Endpoint {
     std::string host;
