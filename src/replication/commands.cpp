@@ -53,7 +53,8 @@ Failover::Plan to_failover_plan(const Call& call) {
 }
 
 void check_target(const std::vector<Replica*>& replicas, const Address& target) {
-  const auto found = std::find_if(replicas.begin(), replicas.end(), [&](Replica* one) { return one->address == target; });
+  const auto found =
+      std::find_if(replicas.begin(), replicas.end(), [&](Replica* one) { return one->address == target; });
   if (found == replicas.end()) fail("ERR FAILOVER target HOST and PORT is not a replica.");
   if ((*found)->stage != Replica::Stage::online) fail("ERR FAILOVER target replica is not online.");
 }
@@ -181,7 +182,12 @@ constexpr CommandFlags kAsksForData = kAdmin | kNoScript | kNoMulti | kNoAsyncLo
 constexpr CommandRow kServerRows[] = {
     {"replicaof", replicaof, 3, kChangesRole, {}, "<host port|NO ONE>", "Follows a primary, or becomes one."},
     {"slaveof", replicaof, 3, kChangesRole, {}, "<host port|NO ONE>", "The older name of REPLICAOF."},
-    {"failover", failover, -1, kAdmin | kNoScript | kStale, {}, "[TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]",
+    {"failover",
+     failover,
+     -1,
+     kAdmin | kNoScript | kStale,
+     {},
+     "[TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]",
      "Changes places with a replica, and loses no write."},
     {"sync", sync, 1, kAsksForData, {}, "", "Sends a snapshot, and then every change."},
     {"psync",

@@ -96,7 +96,8 @@ void PrimaryLink::confirm() {
 
 int64_t PrimaryLink::own_port() const {
   if (options_.announced.port != 0) return options_.announced.port;
-  return uses_tls_ && tls::port(engine_) != 0 ? tls::port(engine_) : *parse_int(engine_.settings().find("port")->format());
+  return uses_tls_ && tls::port(engine_) != 0 ? tls::port(engine_)
+                                              : *parse_int(engine_.settings().find("port")->format());
 }
 
 void PrimaryLink::connected() {

@@ -54,7 +54,9 @@ def main() -> None:
                     with Server(program, *flags, *replica_flags) as replica:
                         runs.append(sync(primary, replica, options.keys))
                 seconds, growths = zip(*runs, strict=True)
-                print(ROW.format(name, f"{statistics.median(seconds):.2f}", megabytes, f"{max(growths):.1%}"), flush=True)
+                print(
+                    ROW.format(name, f"{statistics.median(seconds):.2f}", megabytes, f"{max(growths):.1%}"), flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -93,7 +93,9 @@ def read_value(client: Client, key: bytes, kind: str):
         case "set":
             return sorted(client.call("SMEMBERS", key))
         case "zset":
-            return [(name, float(score)) for name, score in pairs(client.call("ZRANGE", key, 0, -1, "WITHSCORES")).items()]
+            return [
+                (name, float(score)) for name, score in pairs(client.call("ZRANGE", key, 0, -1, "WITHSCORES")).items()
+            ]
         case "hash":
             return read_hash(client, key)
         case "stream":

@@ -189,7 +189,10 @@ def test_wait_counts_only_replicas_that_have_the_write(server, client, replica):
     assert client.pipeline([("SET", "a", 1), ("WAIT", 1, 0), ("WAIT", 2, 20)]) == ["OK", 1, 1]
     with frozen(replica):
         assert client.call("WAIT", 1, 0) == 1
-        assert client.pipeline([("SET", "a", 2), ("WAIT", 1, 50), ("MULTI",), ("WAIT", 1, 0), ("EXEC",)])[1::3] == [0, [0]]
+        assert client.pipeline([("SET", "a", 2), ("WAIT", 1, 50), ("MULTI",), ("WAIT", 1, 0), ("EXEC",)])[1::3] == [
+            0,
+            [0],
+        ]
         client.send("WAIT", 1, 0)
     assert (client.read(), call(replica, "GET", "a")) == (1, b"2")
 
@@ -266,7 +269,9 @@ def test_a_crash_during_a_full_sync_leaves_the_old_data_and_no_litter(start_serv
 def test_a_snapshot_may_end_with_a_mark_that_comes_in_pieces(server, cleanup):
     primary, mark = cleanup.enter_context(ScriptedPrimary(server)), b"m" * 39 + b"!"
     primary.accept()
-    primary.socket.sendall(b"+FULLRESYNC %b 9\r\n$EOF:%b\r\n%b%b" % (primary.ID, mark, primary.EMPTY_SNAPSHOT, mark[:30]))
+    primary.socket.sendall(
+        b"+FULLRESYNC %b 9\r\n$EOF:%b\r\n%b%b" % (primary.ID, mark, primary.EMPTY_SNAPSHOT, mark[:30])
+    )
     wait_until(lambda: int(info(server).get("master_sync_read_bytes", 0)) > 0)
     primary.socket.sendall(mark[30:] + (stream := commands("SET a 1")))
     wait_until(lambda: call(server, "GET", "a"))
@@ -365,7 +370,9 @@ def test_a_replica_that_reads_nothing_is_dropped_at_its_limit(server, client, re
     with server.client() as slow:
         slow.send("PSYNC", "?", -1)
         wait_until(lambda: ("online" if stage == "online" else "send_bulk") in info(server).get("slave1", ""))
-        wait_until(lambda: client.pipeline([("SET", "a", b"x" * 500_000), ("WAIT", 1, 0)]) and "slave1" not in info(server))
+        wait_until(
+            lambda: client.pipeline([("SET", "a", b"x" * 500_000), ("WAIT", 1, 0)]) and "slave1" not in info(server)
+        )
     assert info(server)["client_output_buffer_limit_disconnections"] == "1"
     wait_until(lambda: int(info(server)["mem_total_replication_buffers"]) < 200_000)
     assert info(replica)["master_link_status"] == "up"
