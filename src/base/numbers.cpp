@@ -24,6 +24,19 @@ std::optional<Float> parse_with_c_library(Bytes text, Float (*convert)(const cha
   return value;
 }
 
+constexpr uint64_t kEightDigits = 100'000'000;
+constexpr uint64_t kZeros = 0x3030303030303030;
+
+// Eight digits, one in each byte, the first lowest. It halves all groups at once, so the number's length, which
+// std::to_chars branches on, does not matter.
+uint64_t digits_of(uint64_t value) {
+  const uint64_t fours = value / 10000 | value % 10000 << 32;
+  const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007F;
+  const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+  const uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000F;
+  return tens | (twos - tens * 10) << 8;
+}
+
 // Lays out `digits` × 10^`scale`.
 char* write_decimal(char* out, Bytes digits, int scale) {
   const int count = static_cast<int>(digits.size());
@@ -63,9 +76,22 @@ std::optional<long double> parse_long_double(Bytes text) {
   return parse_with_c_library<long double>(text, std::strtold);
 }
 
-char* write_unsigned(char* out, uint64_t value) { return std::to_chars(out, out + kMaxNumberChars, value).ptr; }
+char* write_unsigned(char* out, uint64_t value) {
+  if (value >= kEightDigits) {
+    out = write_unsigned(out, value / kEightDigits);
+    store(out, digits_of(value % kEightDigits) | kZeros);
+    return out + 8;
+  }
+  const uint64_t digits = digits_of(value);
+  const unsigned leading_zeros = __builtin_ctzll(digits | uint64_t{1} << 56) / 8;
+  store(out, (digits | kZeros) >> 8 * leading_zeros);
+  return out + 8 - leading_zeros;
+}
 
-char* write_int(char* out, int64_t value) { return std::to_chars(out, out + kMaxNumberChars, value).ptr; }
+char* write_int(char* out, int64_t value) {
+  *out = '-';
+  return value < 0 ? write_unsigned(out + 1, 0 - static_cast<uint64_t>(value)) : write_unsigned(out, value);
+}
 
 char* write_double(char* out, double value) {
   if (std::isnan(value)) return copy_bytes(out, "nan");
@@ -77,7 +103,7 @@ char* write_double(char* out, double value) {
   }
   const Decimal decimal = grisu_decimal(value);
   char digits[kMaxNumberChars];
-  return write_decimal(out, Bytes(digits, std::to_chars(digits, std::end(digits), decimal.digits).ptr), decimal.scale);
+  return write_decimal(out, Bytes(digits, write_unsigned(digits, decimal.digits)), decimal.scale);
 }
 
 std::string format_long_double(long double value) {

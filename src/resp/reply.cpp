@@ -3,6 +3,19 @@
 #include <algorithm>
 
 namespace redwing {
+namespace {
+
+// "$9\r\n"
+constexpr size_t kShortHeaderBytes = 4;
+
+// Makes a bulk string of the number that was written after room for a short header.
+char* frame_number(char* out, char* end) {
+  const size_t size = end - out - kShortHeaderBytes;
+  if (size >= 10) std::memmove(out + kShortHeaderBytes + 1, out + kShortHeaderBytes, size);
+  return copy_bytes(Reply::write_header(out, '$', size) + size, "\r\n");
+}
+
+}  // namespace
 
 void Reply::line(char kind, Bytes text) {
   char* out = buffer_.reserve(text.size() + 3);
@@ -12,11 +25,15 @@ void Reply::line(char kind, Bytes text) {
 }
 
 void Reply::real(double value) {
-  const NumberText text(value);
-  if (!resp3_) return bulk(text);
-  char* out = buffer_.reserve(kBulkOverhead);
-  *out++ = ',';
-  buffer_.commit(copy_bytes(copy_bytes(out, text), "\r\n"));
+  char* const out = buffer_.reserve(kBulkOverhead);
+  if (!resp3_) return buffer_.commit(frame_number(out, write_double(out + kShortHeaderBytes, value)));
+  *out = ',';
+  buffer_.commit(copy_bytes(write_double(out + 1, value), "\r\n"));
+}
+
+void Reply::bulk_integer(int64_t value) {
+  char* const out = buffer_.reserve(kBulkOverhead);
+  buffer_.commit(frame_number(out, write_int(out + kShortHeaderBytes, value)));
 }
 
 void Reply::big_number(Bytes digits) { resp3_ ? line('(', digits) : bulk(digits); }

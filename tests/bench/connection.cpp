@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -49,13 +50,29 @@ int64_t checked(int64_t result, const char* what) {
   return result;
 }
 
-Connection::Connection(const std::string& address) : descriptor_(open_socket(address)) {}
+Connection::Connection(const std::string& address, bool uses_tls) : descriptor_(open_socket(address)) {
+  if (!uses_tls) return;
+  static SSL_CTX* const context = SSL_CTX_new(TLS_client_method());
+  tls_ = SSL_new(context);
+  SSL_set_fd(tls_, descriptor_);
+  if (SSL_connect(tls_) != 1) throw std::runtime_error("the TLS handshake failed");
+}
 
-Connection::~Connection() { close(descriptor_); }
+Connection::~Connection() {
+  SSL_free(tls_);
+  close(descriptor_);
+}
+
+size_t Connection::read_some(std::vector<char>& buffer) {
+  if (tls_ != nullptr) return checked(SSL_read(tls_, buffer.data(), buffer.size()), "SSL_read");
+  return checked(recv(descriptor_, buffer.data(), buffer.size(), 0), "recv");
+}
 
 bool Connection::flush() {
   if (output_.empty()) return true;
-  const ssize_t sent = send(descriptor_, output_.data() + sent_, output_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL);
+  const std::string_view rest = std::string_view(output_).substr(sent_);
+  const ssize_t sent = tls_ != nullptr ? SSL_write(tls_, rest.data(), rest.size())
+                                       : send(descriptor_, rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (sent < 0 && errno == EAGAIN) return false;
   sent_ += checked(sent, "send");
   if (sent_ < output_.size()) return false;
@@ -81,7 +98,7 @@ void Connection::read_header(std::string_view line) {
 }
 
 size_t Connection::receive(std::vector<char>& buffer) {
-  std::string_view input(buffer.data(), checked(recv(descriptor_, buffer.data(), buffer.size(), 0), "recv"));
+  std::string_view input(buffer.data(), read_some(buffer));
   if (input.empty()) throw std::runtime_error("the server closed the connection");
   size_t replies = 0;
   while (!input.empty()) {
@@ -110,7 +127,7 @@ size_t Connection::receive(std::vector<char>& buffer) {
 void Connection::call(std::string_view request) {
   output_ = request;
   if (!flush()) throw std::runtime_error("the socket did not take a short request");
-  std::vector<char> buffer(64);
+  std::vector<char> buffer(4096);
   while (receive(buffer) == 0) {
   }
 }

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+struct ssl_st;
+
 namespace redwing::bench {
 
 // Returns a system call's result, or throws std::system_error if that is negative.
@@ -14,7 +16,7 @@ int64_t checked(int64_t result, const char* what);
 class Connection {
  public:
   // `address` is a port on loopback, or else the path of a Unix socket.
-  explicit Connection(const std::string& address);
+  Connection(const std::string& address, bool uses_tls);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -32,7 +34,11 @@ class Connection {
  private:
   void read_header(std::string_view line);
 
+  size_t read_some(std::vector<char>& buffer);
+
   int descriptor_;
+  // Its writes wait for room, which suits only requests that fit a socket's buffer.
+  ssl_st* tls_ = nullptr;
   std::string output_;
   size_t sent_ = 0;
   std::string partial_line_;

@@ -29,6 +29,9 @@ Sends the commands in turn to a port on loopback or to a Unix socket.
   --requests N   ... after this many commands
   --rate N       commands a second; latency then counts from when each was due
   --protocol N   2 or 3 (2)
+  --tls          connect through TLS
+  --listeners N  more connections, not timed, that each send...
+  --listen TEXT  ... this SUBSCRIBE once, or this blocking command again and again
   --probe        also time PINGs from another connection, and report the slowest)";
 constexpr uint64_t kNanosPerSecond = 1'000'000'000;
 constexpr uint64_t kNever = UINT64_MAX;
@@ -42,6 +45,9 @@ struct Options {
   uint64_t requests = kNever;
   double rate = 0;
   std::string protocol = "2";
+  bool tls = false;
+  size_t listeners = 0;
+  std::string listen;
   bool probe = false;
   std::vector<RequestTemplate> commands;
 };
@@ -61,6 +67,10 @@ void set_option(Options& options, const std::string& name, const std::string& va
     options.rate = std::stod(value);
   } else if (name == "--protocol") {
     options.protocol = value;
+  } else if (name == "--listeners") {
+    options.listeners = std::stoul(value);
+  } else if (name == "--listen") {
+    options.listen = value + "\r\n";
   } else {
     throw std::invalid_argument("unknown option " + name);
   }
@@ -74,6 +84,8 @@ Options parse_options(const std::vector<std::string>& arguments) {
       options.commands.emplace_back(argument);
     } else if (argument == "--probe") {
       options.probe = true;
+    } else if (argument == "--tls") {
+      options.tls = true;
     } else if (++i < arguments.size()) {
       set_option(options, argument, arguments[i]);
     } else {
@@ -98,8 +110,9 @@ uint64_t now_ns() {
 class Load {
  public:
   explicit Load(Options& options) : options_(options) {
-    for (size_t i = 0; i < options.clients; ++i) {
-      Client& client = clients_.emplace_back(options.address);
+    for (size_t i = 0; i < options.clients + options.listeners; ++i) {
+      Client& client = (i < options.clients ? clients_ : listeners_).emplace_back(options);
+      client.listens = i >= options.clients;
       // A reply shows that the server has accepted the connection, which is then not part of the first latency.
       client.connection.call(options.protocol == "2" ? "PING\r\n" : "HELLO " + options.protocol + "\r\n");
       watch(EPOLL_CTL_ADD, client.connection.descriptor(), EPOLLIN, &client);
@@ -108,6 +121,7 @@ class Load {
   }
 
   void run() {
+    for (Client& listener : listeners_) listen(listener);
     start_ns_ = now_ns();
     for (Client& client : clients_) send_batch(client);
     std::array<epoll_event, 128> events;
@@ -129,10 +143,11 @@ class Load {
 
  private:
   struct Client {
-    explicit Client(const std::string& address) : connection(address) {}
+    explicit Client(const Options& options) : connection(options.address, options.tls) {}
     Connection connection;
     std::deque<uint64_t> start_times_ns;
     bool awaits_room = false;
+    bool listens = false;
   };
 
   void watch(int operation, int descriptor, uint32_t events, Client* client) const {
@@ -184,8 +199,17 @@ class Load {
     checked(timerfd_settime(timer_, TFD_TIMER_ABSTIME, &alarm, nullptr), "timerfd_settime");
   }
 
+  void listen(Client& listener) {
+    listener.connection.output() += options_.listen;
+    flush(listener);
+  }
+
   void receive(Client& client) {
     size_t replies = client.connection.receive(buffer_);
+    if (client.listens) {
+      if (replies > 0 && !options_.listen.starts_with("SUBSCRIBE")) listen(client);
+      return;
+    }
     if (replies > client.start_times_ns.size()) throw std::runtime_error("more replies than commands");
     for (const uint64_t now = now_ns(); replies > 0; --replies) {
       latency_.add(now - client.start_times_ns.front());
@@ -198,6 +222,7 @@ class Load {
   const int epoll_ = checked(epoll_create1(0), "epoll_create1");
   const int timer_ = checked(timerfd_create(CLOCK_MONOTONIC, 0), "timerfd_create");
   std::deque<Client> clients_;
+  std::deque<Client> listeners_;
   std::vector<char> buffer_ = std::vector<char>(256 << 10);
   Histogram latency_;
   uint64_t start_ns_ = 0;
@@ -210,9 +235,9 @@ class Load {
 // Times PINGs on a thread of its own for as long as it lives.
 class PauseProbe {
  public:
-  void start(const std::string& address) {
-    worst_ns_ = std::async(std::launch::async, [this, address] {
-      Connection connection(address);
+  void start(const Options& options) {
+    worst_ns_ = std::async(std::launch::async, [this, &options] {
+      Connection connection(options.address, options.tls);
       connection.call("PING\r\n");
       uint64_t worst_ns = 0;
       do {
@@ -241,7 +266,7 @@ class PauseProbe {
 void measure(Options options) {
   Load load(options);
   PauseProbe probe;
-  if (options.probe) probe.start(options.address);
+  if (options.probe) probe.start(options);
   load.run();
   const Histogram& latency = load.latency();
   std::printf(R"({"requests": %)" PRIu64 R"(, "seconds": %.6f, "p50_ms": %.4f, "p99.9_ms": %.4f, "max_ms": %.4f)",

@@ -89,7 +89,7 @@ RequestTemplate::VaryingWord RequestTemplate::parse_word(std::string_view text) 
     const uint64_t range = std::stoull(std::string(take_until(placeholder, ':')));
     if (range == 0) throw std::invalid_argument("a placeholder's number must be positive");
     if (source != "bytes") {
-      word.numbers.push_back({static_cast<Source>(index_among(source, {"random", "cycle", "group"})),
+      word.numbers.push_back({static_cast<Source>(index_among(source, {"random", "cycle", "group", "shared"})),
                               range,
                               static_cast<Format>(index_among(placeholder, {"", "padded", "uuid", "binary"})),
                               {}});
@@ -107,6 +107,7 @@ void RequestTemplate::append_number(const Number& number, uint64_t& draws) {
     case Source::kRandom: value = scramble(draws++) % number.range; break;
     case Source::kCycle: value = uses_ % number.range; break;
     case Source::kGroup: value = uses_ / number.range; break;
+    case Source::kShared: value = scramble(uses_ + (number.range << 32)) % number.range; break;
   }
   switch (number.format) {
     case Format::kDecimal: append_decimal(word_, value); break;

@@ -17,7 +17,7 @@ class RequestTemplate {
   void append_next(std::string& out, uint64_t& draws);
 
  private:
-  enum class Source { kRandom, kCycle, kGroup };
+  enum class Source { kRandom, kCycle, kGroup, kShared };
   enum class Format { kDecimal, kPadded, kUuid, kBinary };
 
   struct Number {

@@ -27,7 +27,7 @@ class Reply {
   void verbatim(Bytes text, Bytes format = "txt");
 
   void bulk(Bytes bytes) { buffer_.commit(write_bulk(buffer_.reserve(bytes.size() + kBulkOverhead), bytes)); }
-  void bulk_integer(int64_t value) { bulk(NumberText(value)); }
+  void bulk_integer(int64_t value);
   void bulk_or_null(const std::optional<Bytes>& bytes) { bytes ? bulk(*bytes) : null(); }
   // A bulk string that the caller fills in before writing anything else.
   char* bulk_space(size_t size);
