@@ -236,6 +236,13 @@ def deadline(command, state):
     return by_leaf(command, same)
 
 
+@register(PLANS, "MSETEX")
+def stored_though_expired(command, _):
+    """A deadline in the past leaves keys for the sweeper, which comes when it will. A look removes them at once."""
+    look = (b"EXISTS", *command[2::2])
+    return Plan([command, look], lambda ours, theirs: ours == theirs) if after(command[2:], b"EXAT", b"PXAT") else None
+
+
 @register(PLANS, "TIME LASTSAVE")
 def clock(command, _):
     return by_leaf(command, lambda ours, _: ours.value.isdigit())

@@ -86,11 +86,12 @@ size_t StreamLog::seek(const Slot& slot, StreamId id) {
   if (id <= slot.first) return block.begin;
   StreamEntry entry;
   size_t offset = block.begin;
-  for (size_t i = block.mark_count(); i-- > 0 && block.marks[i] > block.begin;) {
-    if (block.marks[i] == block.end) continue;
-    decode(slot, block.marks[i], entry);
+  for (size_t i = block.mark_count(); i > 0 && block.marks[i - 1] > block.begin; --i) {
+    const size_t mark = block.marks[i - 1];
+    if (mark == block.end) continue;
+    decode(slot, mark, entry);
     if (entry.id > id) continue;
-    offset = block.marks[i];
+    offset = mark;
     break;
   }
   while (offset < block.end) {
