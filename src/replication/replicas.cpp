@@ -85,17 +85,18 @@ void Replicas::feed() {
     const bool has_more = replica.stage == Stage::receives_file ||
                           (replica.stage == Stage::online && replica.sent_offset < history_.offset());
     if (has_more && replica.client->is_active) engine_.request_work();
-    if (replica.needs_stream()) note_lag(replica);
   }
   history_.drop_before(needed_from);
 }
 
-// What the backlog would hold anyway is not held against a replica.
-void Replicas::note_lag(const Replica& replica) {
-  const int64_t lag = history_.offset() - replica.sent_offset;
-  int64_t& owed = replica.client->state<OutputBacklog>().bytes;
-  const int64_t counted = lag > options_.backlog_bytes ? lag : 0;
-  if (std::exchange(owed, counted) != counted) engine_.activate(*replica.client);
+void Replicas::report_lags() {
+  for (const Replica* replica : replicas_) {
+    const int64_t lag = replica->needs_stream() ? history_.offset() - replica->sent_offset : 0;
+    // What the backlog would hold anyway is not held against it.
+    const bool is_beyond_backlog = lag > options_.backlog_bytes;
+    replica->client->state<OutputBacklog>().bytes = is_beyond_backlog ? lag : 0;
+    if (is_beyond_backlog) engine_.activate(*replica->client);
+  }
 }
 
 void Replicas::send(Replica& replica, Bytes bytes) {

@@ -65,6 +65,8 @@ class Replicas {
 
   // Hands out what is new, and frees what nobody needs any more.
   void feed();
+  // Lets client-output-buffer-limit judge them.
+  void report_lags();
   void each_second();
   void forget(Client& client);
   void drop_all(Bytes reason);
@@ -78,7 +80,6 @@ class Replicas {
   void send(Replica& replica, Bytes bytes);
   void send_file(Replica& replica);
   void send_stream(Replica& replica);
-  void note_lag(const Replica& replica);
 
   // In replica_snapshots.cpp.
   void send_functions(Client& client);

@@ -70,6 +70,7 @@ void Replication::start() {
 
 void Replication::tick() {
   link.tick();
+  replicas.report_lags();
   if (steady_us() >= next_second_us_) each_second();
   review_gates();
 }

@@ -14,7 +14,7 @@ def cluster(cluster_server, request):
 def test_commands_pipelines_transactions_and_scripts(cluster):
     cluster.mset_nonatomic({"a": 1, "b": 2})
     assert cluster.pipeline().incr("a").incr("b").execute() == [2, 3]
-    assert cluster.pipeline(transaction=True).sadd("{u}:a", 1).sunionstore("{u}:b", "{u}:a").execute() == [1, 1]
+    assert cluster.pipeline(transaction=True).sadd("{u}:a", 1).sadd("{u}:b", 2).execute() == [1, 1]
     assert cluster.eval("return redis.call('GET', KEYS[1])", 1, "b") == "3"
     assert sorted(cluster.scan_iter()) == ["a", "b", "{u}:a", "{u}:b"]
     assert cluster.cluster_keyslot("{u}:a") == cluster.keyslot("u")

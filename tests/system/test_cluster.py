@@ -35,11 +35,13 @@ def test_the_node_describes_itself_at_the_address_that_clients_reach(server):
         assert client.call("CLUSTER", "SLOTS") == [[0, 16383, [b"127.0.0.1", server.port, node, {}]]]
         assert client.call("CLUSTER", "REPLICAS", node) == []
         assert b"KEYSLOT" in str(client.call("CLUSTER", "HELP")).encode()
-        client.call("CONFIG", "SET", "cluster-announce-ip", "redwing", "cluster-announce-port", 7)
-        assert client.call("CLUSTER", "NODES") == node + b" redwing:7@0 myself,master - 0 0 0 connected 0-16383\n"
+        with pytest.raises(ReplyError, match="must be an address"):
+            client.call("CONFIG", "SET", "cluster-announce-ip", "a b")
+        client.call("CONFIG", "SET", "cluster-announce-ip", "red-wing", "cluster-announce-port", 7)
+        assert client.call("CLUSTER", "NODES") == node + b" red-wing:7@0 myself,master - 0 0 0 connected 0-16383\n"
         (shard,) = client.call("CLUSTER", "SHARDS")
         assert shard[b"slots"] == [0, 16383]
-        assert [shard[b"nodes"][0][name] for name in (b"id", b"endpoint", b"port")] == [node, b"redwing", 7]
+        assert [shard[b"nodes"][0][name] for name in (b"id", b"endpoint", b"port")] == [node, b"red-wing", 7]
 
 
 def test_joining_other_nodes_is_refused(client, program, tmp_path):

@@ -19,9 +19,14 @@ ClusterNode::ClusterNode(Engine& engine) : engine_(engine) {
   Settings& settings = engine.settings();
   settings.add_bool({"cluster-enabled", "no", "Act as a cluster of one node that owns every slot."}, engine.is_cluster)
       .is_fixed = true;
-  settings.add_text(
+  settings.add(
       {"cluster-announce-ip", "", "The address for cluster clients; empty for the one that they reached."},
-      announced_.host);
+      [this](Bytes host) {
+        // CLUSTER NODES has no way to quote it.
+        if (glob_matches("*[^-a-zA-Z0-9.:%_]*", host)) throw SettingError("argument must be an address or a host name");
+        announced_.host = host;
+      },
+      [this] { return announced_.host; });
   settings.add_integer({"cluster-announce-port", "0", "The port for cluster clients; 0 for the one that they reached."},
                        announced_.port, 0, 65535);
 }
