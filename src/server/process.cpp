@@ -21,7 +21,8 @@ void notify_systemd(Bytes state) {
   if (address.starts_with('@')) address[0] = '\0';
   try {
     asio::io_context io;
-    asio::local::datagram_protocol::socket(io, asio::local::datagram_protocol()).send_to(asio::buffer(state), {address});
+    asio::local::datagram_protocol::socket(io, asio::local::datagram_protocol())
+        .send_to(asio::buffer(state), {address});
   } catch (const std::system_error& error) {
     log::warning({"Cannot notify systemd: ", error.what()});
   }

@@ -67,7 +67,7 @@ Cover cover(const GeoArea& area) {
   const Strip up(rows, bits);
   Cover result{{}, uint64_t{1} << 2 * (kGeoBits - bits)};
   result.firsts.reserve(std::size(kEastAndNorth));
-  for (const auto [east, north] : kEastAndNorth) {
+  for (const auto& [east, north] : kEastAndNorth) {
     if (!across.needs(east) || !up.needs(north)) continue;
     const uint64_t first = GeoCell{across.step(east), up.step(north)}.interleaved() * result.span;
     // On the coarsest grid, neighbours coincide.
