@@ -8,6 +8,7 @@
 #include <numeric>
 #include <set>
 
+#include "redwing/base/edited_text.h"
 #include "redwing/base/whole_file.h"
 #include "redwing/commands/acl.h"
 #include "redwing/engine/settings.h"
@@ -16,7 +17,6 @@
 namespace redwing {
 namespace {
 
-constexpr Bytes kByteOrderMark = "\xEF\xBB\xBF";
 constexpr size_t kMaxIncludeDepth = 16;
 constexpr size_t kMaxNameBytes = 64;
 
@@ -169,20 +169,14 @@ class Source {
 }  // namespace
 
 std::vector<Directive> parse_config(Bytes file_name, Bytes text) {
-  if (text.find('\0') != Bytes::npos) throw std::runtime_error(concat({file_name, " is not text: save it as UTF-8"}));
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const auto place = [file_name](size_t number) { return concat({file_name, ", line ", number}); };
   std::vector<Directive> directives;
-  for (size_t number = 1; !text.empty(); ++number) {
-    const Bytes line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    const size_t first = line.find_first_not_of(" \t\r\v\f");
-    if (first == Bytes::npos) continue;
-    std::string place = concat({file_name, ", line ", number});
-    // If these ended the lines, one comment would hide the rest of the file.
-    if (line.find('\r', first) < line.find_last_not_of(" \t\r")) {
-      throw std::runtime_error(place + ": a carriage return inside the line; end lines with LF or CRLF");
+  try {
+    for (const auto& [number, line] : statements_in(text)) {
+      directives.push_back({place(number), words_of(place(number), line)});
     }
-    if (line[first] != '#') directives.push_back({place, words_of(place, line)});
+  } catch (const LineError& error) {
+    throw std::runtime_error(concat({place(error.number), ": ", error.what()}));
   }
   return directives;
 }

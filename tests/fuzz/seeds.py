@@ -3,6 +3,8 @@
 import re
 import struct
 from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tests.harness import cases
 from tests.harness.resp import encode, quote
@@ -44,11 +46,12 @@ def as_line(words: list[bytes]) -> bytes:
 
 def payloads() -> Iterator[bytes]:
     """Small values in every encoding: as Redwing writes them, and cut out of real servers' files."""
-    for path in sorted(PEER_FILES.glob("*.rdb")):
-        data = path.read_bytes()
+    for name in ("redis-6.2", "redis-7.0", "redis-8.8", "valkey-9.1"):
+        data = (PEER_FILES / f"{name}.rdb").read_bytes()
         version = struct.pack("<H", 80 if data.startswith(b"VALKEY") else int(data[5:9]))
-        with Server(RELEASE_SERVER, *NO_PERSISTENCE, "--dir", PEER_FILES, "--dbfilename", path.name) as server:
-            with server.client() as client:
+        with TemporaryDirectory() as folder:
+            Path(folder, "dump.rdb").write_bytes(data)
+            with Server(RELEASE_SERVER, *NO_PERSISTENCE, directory=Path(folder)) as server, server.client() as client:
                 dumps = {key: client.call("DUMP", key) for key in client.call("KEYS", "*")}
         yield from (dump[:-CHECKSUM_BYTES] for dump in dumps.values() if len(dump) < 2000)
         # A record is its type, its key with a length, and its value, which ends about where the next record starts.

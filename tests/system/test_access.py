@@ -21,6 +21,12 @@ def test_an_acl_file_as_windows_saves_it(start_server, acl_file):
     assert [str(reply)[:6] for reply in replies] == ["NOAUTH", "OK", "None", "OK", "NOPERM"]
 
 
+def test_a_comment_cannot_hide_the_rest_of_an_acl_file(start_server, acl_file):
+    acl_file.write_bytes(b"# old Mac\ruser default off\r")
+    with pytest.raises(RuntimeError, match=r"users\.acl:1: a carriage return inside the line"):
+        start_server("--aclfile", acl_file)
+
+
 def test_requirepass_holds_unless_the_file_defines_the_default_user(start_server, acl_file):
     acl_file.write_text("user ann on nopass\n")
     server = start_server(*NO_PERSISTENCE, "--aclfile", acl_file, "--requirepass", "pw")

@@ -112,7 +112,7 @@ def test_the_forms_of_flags(launch, flags, password, save):
         (b'requirepass "secret', "line 1: unbalanced quotes"),
         (b"requirepass", "line 1: requirepass needs a value"),
         (b"# old Mac\rrequirepass secret\r", "line 1: a carriage return inside the line"),
-        ("requirepass secret".encode("utf-16"), "is not text: save it as UTF-8"),
+        ("requirepass secret".encode("utf-16"), "line 1: a zero byte; save the file as UTF-8"),
         (b"appendonly true", "line 1: appendonly: argument must be 'yes' or 'no'"),
         (b"lazyfree-lazy-expire 1", "line 1: lazyfree-lazy-expire: argument must be 'yes' or 'no'"),
         (b"tls-cluster yes", 'line 1: tls-cluster: Redwing accepts only "no", because MIGRATE does not use TLS'),

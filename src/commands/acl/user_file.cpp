@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
+#include "redwing/base/edited_text.h"
+
 namespace redwing::acl {
 namespace {
 
-constexpr Bytes kByteOrderMark = "\xEF\xBB\xBF";
-
 void add_line(Users& users, const CommandTable& commands, std::string line, bool opens_channels) {
-  std::replace_if(line.begin(), line.end(), [](char c) { return c == '\t' || c == '\r'; }, ' ');
+  std::replace(line.begin(), line.end(), '\t', ' ');
   const std::vector<Bytes> words = split(line, ' ');
-  if (words.empty() || words[0].starts_with('#')) return;
   if (words.size() < 2 || !same_word(words[0], "user")) {
     throw RuleError("should start with user keyword followed by the username");
   }
@@ -45,17 +44,21 @@ User parse_user(const CommandTable& commands, Args rules, bool opens_channels) {
 }
 
 Users parse_user_file(const CommandTable& commands, Bytes path, Bytes text, bool opens_channels) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   Users users;
   std::string errors;
-  for (size_t number = 1; !text.empty(); ++number) {
-    const Bytes line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    try {
-      add_line(users, commands, std::string(line), opens_channels);
-    } catch (const RuleError& error) {
-      errors += concat({errors.empty() ? "" : " ", path, ":", number, ": ", error.what(), "."});
+  const auto add_error = [&](size_t number, const std::exception& error) {
+    errors += concat({errors.empty() ? "" : " ", path, ":", number, ": ", error.what(), "."});
+  };
+  try {
+    for (const auto& [number, line] : statements_in(text)) {
+      try {
+        add_line(users, commands, std::string(line), opens_channels);
+      } catch (const RuleError& error) {
+        add_error(number, error);
+      }
     }
+  } catch (const LineError& error) {
+    add_error(error.number, error);
   }
   if (!errors.empty()) throw RuleError(errors);
   return users;

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "redwing/base/edited_text.h"
+
 namespace redwing {
 namespace {
 
-constexpr Bytes kByteOrderMark = "\xEF\xBB\xBF";
 constexpr Bytes kHeading = "# Added by CONFIG REWRITE";
 
 struct Line {
@@ -57,8 +58,7 @@ class Rewriter {
   explicit Rewriter(const Settings& settings) : settings_(settings) {}
 
   std::string rewrite(Bytes text, const std::vector<std::string>& user_lines) {
-    if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-    const std::vector<Line> lines = lines_of(text);
+    const std::vector<Line> lines = lines_of(without_byte_order_mark(text));
     includes_left_ = std::count_if(lines.begin(), lines.end(), is_include);
     has_includes_ = includes_left_ > 0;
     for (const Line& line : lines) take(line);
