@@ -8,17 +8,6 @@
 namespace redwing {
 namespace {
 
-constexpr SettingText kIgnored[] = {
-    {"rdbcompression", "yes", "Values are written as they are."},
-    {"rdbchecksum", "yes", "Checksums are always written and checked."},
-    {"sanitize-dump-payload", "no", "Everything that is loaded is always validated."},
-    {"rdb-save-incremental-fsync", "yes", "Snapshots always go to the disk as they are written."},
-    {"aof-rewrite-incremental-fsync", "yes", "Snapshots always go to the disk as they are written."},
-    {"aof-use-rdb-preamble", "yes", "The base of the log is always an RDB file."},
-    {"no-appendfsync-on-rewrite", "no", "The log is synced during snapshots too."},
-    {"aof-load-corrupt-tail-max-size", "0", "Damage is never trimmed; use `salvage`."},
-};
-
 void enter_folder(Bytes value, std::string& dir) {
   char path[PATH_MAX];
   if (value.find('\0') != Bytes::npos) throw SettingError("No such file or directory");
@@ -104,10 +93,6 @@ void add_persistence_settings(Settings& settings, PersistenceOptions& options) {
       .add_text({"salvage", "", "Copy what is readable of this dump or manifest to `salvaged/dump.rdb`, and exit."},
                 options.salvage_path)
       .is_fixed = true;
-  for (const SettingText& text : kIgnored) {
-    const auto value = std::make_shared<std::string>();
-    settings.add(text, [value](Bytes given) { *value = given; }, [value] { return *value; }).has_no_effect = true;
-  }
 }
 
 }  // namespace redwing

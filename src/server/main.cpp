@@ -10,6 +10,7 @@
 #include "redwing/server/features.h"
 #include "server/environment.h"
 #include "server/process.h"
+#include "server/redis_settings.h"
 #include "server/reference.h"
 #include "server/server.h"
 
@@ -28,7 +29,8 @@ void print_help(const Settings& settings) {
   }
 }
 
-void print_reference(Bytes page, const Engine& engine) {
+void print_reference(Bytes page, Engine& engine) {
+  add_redis_settings(engine);
   if (page != "commands" && page != "settings") throw std::runtime_error("--reference takes commands or settings");
   fmt::print("{}", page == "commands" ? command_reference(engine.commands) : settings_reference(engine.settings()));
 }

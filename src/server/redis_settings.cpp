@@ -33,9 +33,6 @@ constexpr IgnoredSetting kIgnored[] = {
     {"list-max-ziplist-entries", "512", size},
     {"list-max-ziplist-value", "64", size},
     {"list-compress-depth", "0", size},
-    {"hll-sparse-max-bytes", "3000", size},
-    {"stream-node-max-bytes", "4096", size},
-    {"stream-node-max-entries", "100", size},
     {"array-slice-size", "4096", size},
     {"array-sparse-kmax", "10", size},
     {"array-sparse-kmin", "5", size},
@@ -59,7 +56,6 @@ constexpr IgnoredSetting kIgnored[] = {
     {"disable-thp", "yes", yes_no},
     {"key-memory-histograms", "no", yes_no},
     {"maxmemory-eviction-tenacity", "10", size},
-    {"maxmemory-samples", "5", size},
     // Threads and scheduling.
     {"hz", "10", size},
     {"dynamic-hz", "yes", yes_no},
@@ -93,13 +89,15 @@ constexpr IgnoredSetting kIgnored[] = {
     {"loading-process-events-interval-bytes", "524288", size},
     {"lua-replicate-commands", "yes", yes_no},
     {"enable-module-command", "no", text},
-    {"slowlog-entry-max-argc", "32", size},
-    {"slowlog-entry-max-string-len", "128", size},
-    {"slowlog-log-slower-than", "10000", size},
-    {"slowlog-max-len", "128", size},
-    {"latency-monitor-threshold", "0", size},
-    {"latency-tracking", "yes", yes_no},
-    {"latency-tracking-info-percentiles", "50 99 99.9", words},
+    // Files are always summed, validated and synced as they are written, and damage is never trimmed.
+    {"rdbcompression", "yes", yes_no},
+    {"rdbchecksum", "yes", yes_no},
+    {"sanitize-dump-payload", "no", text},
+    {"rdb-save-incremental-fsync", "yes", yes_no},
+    {"aof-rewrite-incremental-fsync", "yes", yes_no},
+    {"aof-use-rdb-preamble", "yes", yes_no},
+    {"no-appendfsync-on-rewrite", "no", yes_no},
+    {"aof-load-corrupt-tail-max-size", "0", size},
     // How a replica gets its first copy.
     {"repl-diskless-load", "disabled", text},
     {"repl-diskless-sync", "yes", yes_no},
@@ -132,18 +130,18 @@ constexpr IgnoredSetting kIgnored[] = {
     {"cluster-slot-stats-enabled", "no", words},
 };
 
-// With any value but the default, these promise something that Redwing does not do. The help says what.
+// With any value but the default, these promise something that Redwing does not do.
 constexpr SettingText kRefused[] = {
-    {"bind-source-addr", "", "outgoing connections leave from the address that the system chooses"},
-    {"socket-mark-id", "0", "sockets are not marked"},
-    {"tls-cluster", "no", "MIGRATE does not use TLS"},
-    {"hide-user-data-from-log", "no", "the log may name keys"},
-    {"rdb-del-sync-files", "no", "it does not promise that a replica's copy never stays on a disk"},
-    {"propagation-error-behavior", "ignore", "a replica stays up, and stops following, when a command fails"},
-    {"shutdown-on-sigint", "default", "a signal always stops the server as a plain SHUTDOWN does"},
-    {"shutdown-on-sigterm", "default", "a signal always stops the server as a plain SHUTDOWN does"},
-    {"aof-disable-auto-gc", "no", "a rewrite removes the log's old files"},
-    {"lua-enable-deprecated-api", "no", "scripts cannot change their environment"},
+    {"bind-source-addr", "", "Only the default is accepted: the system chooses the source address."},
+    {"socket-mark-id", "0", "Only the default is accepted: sockets are not marked."},
+    {"tls-cluster", "no", "Only the default is accepted: MIGRATE does not use TLS."},
+    {"hide-user-data-from-log", "no", "Only the default is accepted: the log may name keys."},
+    {"rdb-del-sync-files", "no", "Only the default is accepted: a replica's copy may stay on a disk."},
+    {"propagation-error-behavior", "ignore", "Only the default is accepted: after a failed command a replica stays up, and stops following."},
+    {"shutdown-on-sigint", "default", "Only the default is accepted: the signal acts as a plain SHUTDOWN."},
+    {"shutdown-on-sigterm", "default", "Only the default is accepted: the signal acts as a plain SHUTDOWN."},
+    {"aof-disable-auto-gc", "no", "Only the default is accepted: a rewrite removes the log's old files."},
+    {"lua-enable-deprecated-api", "no", "Only the default is accepted: scripts cannot change their environment."},
 };
 
 class IgnoredSettings final : public Service {
@@ -182,10 +180,9 @@ class IgnoredSettings final : public Service {
 
 void add_refused(Settings& settings, const SettingText& row) {
   const auto parse = [&row](Bytes value) {
-    if (same_word(value, row.default_value)) return;
-    throw SettingError(concat({"Redwing accepts only ", quote(row.default_value), ", because ", row.help}));
+    if (!same_word(value, row.default_value)) throw SettingError(std::string(row.help));
   };
-  settings.add(row, parse, [&row] { return std::string(row.default_value); }).has_no_effect = true;
+  settings.add(row, parse, [&row] { return std::string(row.default_value); });
 }
 
 }  // namespace

@@ -46,9 +46,11 @@ def fuzz(program: Path, target: str, folder: Path, seconds: int) -> bool:
     if not (folder / "words").exists():
         prepare(target, folder)
     flags = [f"-max_total_time={seconds}", f"-max_len={TARGETS[target]}", "-dict=words", "-timeout=30"]
+    # Leaks are looked for at the exit. After each input, Lua's garbage would set off a search every time.
+    flags += ["-detect_leaks=0", "-print_final_stats=1"]
     cpu_before = children_cpu_seconds()
     result = subprocess.run(
-        [program, *flags, "-print_final_stats=1", "corpus"],
+        [program, *flags, "corpus"],
         cwd=folder,
         env=os.environ | {"FUZZ_TARGET": target, "UBSAN_OPTIONS": "print_stacktrace=1"},
         capture_output=True,

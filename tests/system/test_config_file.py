@@ -115,7 +115,7 @@ def test_the_forms_of_flags(launch, flags, password, save):
         ("requirepass secret".encode("utf-16"), "line 1: a zero byte; save the file as UTF-8"),
         (b"appendonly true", "line 1: appendonly: argument must be 'yes' or 'no'"),
         (b"lazyfree-lazy-expire 1", "line 1: lazyfree-lazy-expire: argument must be 'yes' or 'no'"),
-        (b"tls-cluster yes", 'line 1: tls-cluster: Redwing accepts only "no", because MIGRATE does not use TLS'),
+        (b"tls-cluster yes", 'line 1: tls-cluster: Only the default is accepted: MIGRATE does not use TLS'),
         (b"include absent.conf", 'line 1: cannot read the config file "absent.conf": No such file'),
         (b"include redis.conf", "line 1: the files include each other without end"),
         (b"rename-command NOPE x", 'line 1: rename-command: there is no command "NOPE"'),
@@ -148,7 +148,7 @@ def test_settings_without_effect_are_kept_and_named_in_one_line(start_server):
         assert setting(client, "hash-max-listpack-entries") == "4"
         assert client.call("CONFIG", "SET", "list-max-listpack-size", -5) == "OK"
         assert setting(client, "list-max-ziplist-size") == "-5"
-        with pytest.raises(ReplyError, match="accepts only"):
+        with pytest.raises(ReplyError, match="Only the default"):
             client.call("CONFIG", "SET", "hide-user-data-from-log", "yes")
 
 

@@ -180,6 +180,19 @@ def test_a_certificate_is_renewed_while_running_and_a_bad_one_changes_nothing(st
         assert client.call("PING") == "PONG"
 
 
+def test_a_replica_connects_only_to_a_primary_that_it_trusts(start_tls, start_server, files):
+    primary = start_tls("--loglevel", "verbose")
+    flags = ["--replicaof", "127.0.0.1", primary.tls_port, "--tls-replication", "yes"]
+    flags += ["--tls-client-cert-file", files / "ann.crt", "--tls-client-key-file", files / "ann.key"]
+    replica = start_server(*NO_PERSISTENCE, *flags, "--tls-ca-cert-file", files / "stranger.crt")
+    with primary.client() as writer, replica.client() as reader:
+        writer.call("SET", "k", "v")
+        wait_until(lambda: "A TLS connection has failed" in primary.log())
+        assert reader.call("GET", "k") is None
+        reader.call("CONFIG", "SET", "tls-ca-cert-file", str(files / "ca.crt"))
+        wait_until(lambda: reader.pipeline([["GET", "k"]]) == [b"v"])
+
+
 def test_a_key_with_a_password(start_tls, context, files):
     assert is_served(start_tls(*identity(files, "locked"), "--tls-key-file-pass", "secret"), context())
     with pytest.raises(RuntimeError, match="cannot use tls-key-file"):
