@@ -149,6 +149,7 @@ class Source {
   void rename_command(Args values) {
     if (values.size() != 2) throw SettingError("rename-command takes a command and its new name, or \"\" for none");
     if (engine_.commands.find(values.first(1)) == nullptr) {
+      if (acl::is_only_in_redis(values[0])) return;
       throw SettingError(concat({"rename-command: there is no command ", quote(values[0])}));
     }
     if (!engine_.commands.rename(values[0], values[1])) throw SettingError("rename-command: the new name is taken");

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness.coverage import command_names
 from tests.harness.peers import peer_program
 from tests.harness.resp import Client, ReplyError
 from tests.harness.server import NO_PERSISTENCE, free_port, wait_until
@@ -254,6 +255,17 @@ def test_a_stock_file_works_before_and_after_a_rewrite(launch, tmp_path, source)
         process.terminate()
         assert process.wait() == 0
     assert settings[0] == settings[1]
+
+
+def test_every_command_of_redis_can_be_forbidden(start_peer, launch, tmp_path):
+    with start_peer("redis").client() as redis:
+        names = sorted(command_names(redis))
+    lines = [b'rename-command %s ""' % name for name in names if b"|" not in name and name != b"acl"]
+    lines.append(b"user ann +@all -" + b" -".join(names))
+    (tmp_path / "redis.conf").write_bytes(b"\n".join(lines))
+    client, _ = launch("redis.conf")
+    assert b" -debug " in client.call("ACL", "LIST")[0]
+    assert "unknown command" in str(client.pipeline([["GET", "k"]]))
 
 
 def test_every_setting_of_redis_is_known_and_takes_its_default(start_peer, launch, tmp_path):

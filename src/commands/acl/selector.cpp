@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "redwing/commands/acl.h"
+
 namespace redwing::acl {
 namespace {
 
@@ -24,6 +26,17 @@ size_t end_of_channels(const Command& command, Args args) {
 }  // namespace
 
 bool is_one_word(Bytes text) { return text.find_first_of(Bytes(" \t\n\v\f\r\0", 7)) == Bytes::npos; }
+
+bool is_only_in_redis(Bytes command) {
+  static const std::vector<Bytes> names = split(
+      "debug failover hotkeys trimslots cluster|count-failure-reports cluster|migration cluster|saveconfig "
+      "cluster|slot-stats cluster|syncslots arcount ardel ardelrange arget argetrange argrep arinfo arinsert "
+      "arlastitems arlen armget armset arnext arop arring arscan arseek arset vadd vcard vdim vemb vgetattr vinfo "
+      "vismember vlinks vrandmember vrange vrem vsetattr vsim",
+      ' ');
+  const std::string name = lower_case(command);
+  return contains(names, name) || contains(names, name.substr(0, name.find('|')));
+}
 
 std::vector<Bytes> category_names(const CommandTable& commands) {
   std::vector<Bytes> names = split(
@@ -95,10 +108,9 @@ void Selector::apply_command_rule(Bytes rule) {
     for (const Command* command : *members) set_command(*command, allows);
   } else if (const Command* command = commands_->named(name)) {
     set_command(*command, allows);
-  } else if (allows) {
+  } else if (!is_only_in_redis(name)) {
+    if (!allows) throw RuleError(kUnknownName);
     allow_first_argument(name);
-  } else {
-    throw RuleError(kUnknownName);
   }
   std::erase_if(command_rules_, [name](Bytes earlier) {
     earlier.remove_prefix(1);
