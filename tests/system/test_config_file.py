@@ -116,7 +116,7 @@ def test_the_forms_of_flags(launch, flags, password, save):
         ("requirepass secret".encode("utf-16"), "line 1: a zero byte; save the file as UTF-8"),
         (b"appendonly true", "line 1: appendonly: argument must be 'yes' or 'no'"),
         (b"lazyfree-lazy-expire 1", "line 1: lazyfree-lazy-expire: argument must be 'yes' or 'no'"),
-        (b"tls-cluster yes", 'line 1: tls-cluster: Only the default is accepted: MIGRATE does not use TLS'),
+        (b"tls-cluster yes", "line 1: tls-cluster: Only the default is accepted: MIGRATE does not use TLS"),
         (b"include absent.conf", 'line 1: cannot read the config file "absent.conf": No such file'),
         (b"include redis.conf", "line 1: the files include each other without end"),
         (b"rename-command NOPE x", 'line 1: rename-command: there is no command "NOPE"'),

@@ -24,8 +24,8 @@ bool may_run(const Client& client, const Command& command, Args args);
 // For a command that reads keys which its arguments do not name.
 bool may_read_any_key(const Call& call);
 
-// Whether Redis has a command of this name, such as "debug" or "cluster|saveconfig", which Redwing lacks. People's rules
-// and `rename-command` lines forbid these, and must load all the same.
+// Whether Redis has a command of this name, such as "debug" or "cluster|saveconfig", which Redwing lacks. People's
+// rules and `rename-command` lines forbid these, and must load all the same.
 bool is_only_in_redis(Bytes command);
 
 // Takes a config file's `user` line, without that word. Throws SettingError.
