@@ -88,6 +88,7 @@ constexpr IgnoredSetting kIgnored[] = {
     {"rdb-key-save-delay", "0", size},
     {"loading-process-events-interval-bytes", "524288", size},
     {"lua-replicate-commands", "yes", yes_no},
+    {"enable-debug-command", "no", text},
     {"enable-module-command", "no", text},
     // Files are always summed, validated and synced as they are written, and damage is never trimmed.
     {"rdbcompression", "yes", yes_no},
@@ -98,7 +99,7 @@ constexpr IgnoredSetting kIgnored[] = {
     {"aof-use-rdb-preamble", "yes", yes_no},
     {"no-appendfsync-on-rewrite", "no", yes_no},
     {"aof-load-corrupt-tail-max-size", "0", size},
-    // How a replica gets its first copy.
+    // How a replica gets and keeps its copy.
     {"repl-diskless-load", "disabled", text},
     {"repl-diskless-sync", "yes", yes_no},
     {"repl-diskless-sync-delay", "5", size},
@@ -106,6 +107,7 @@ constexpr IgnoredSetting kIgnored[] = {
     {"repl-rdb-channel", "yes", yes_no},
     {"repl-disable-tcp-nodelay", "no", yes_no},
     {"replica-full-sync-buffer-limit", "0", size},
+    {"replica-ignore-disk-write-errors", "no", yes_no},
     {"replica-lazy-flush", "no", yes_no, "slave-lazy-flush"},
     // A cluster of several nodes.
     {"cluster-allow-pubsubshard-when-down", "yes", yes_no},
@@ -137,7 +139,10 @@ constexpr SettingText kRefused[] = {
     {"tls-cluster", "no", "Only the default is accepted: MIGRATE does not use TLS."},
     {"hide-user-data-from-log", "no", "Only the default is accepted: the log may name keys."},
     {"rdb-del-sync-files", "no", "Only the default is accepted: a replica's copy may stay on a disk."},
-    {"propagation-error-behavior", "ignore", "Only the default is accepted: after a failed command a replica stays up, and stops following."},
+    {"propagation-error-behavior", "ignore",
+     "Only the default is accepted: after a failed command a replica stays up, and stops following."},
+    {"replica-ignore-maxmemory", "yes", "Only the default is accepted: a replica holds all that its primary does."},
+    {"slave-ignore-maxmemory", "yes", "Only the default is accepted: a replica holds all that its primary does."},
     {"shutdown-on-sigint", "default", "Only the default is accepted: the signal acts as a plain SHUTDOWN."},
     {"shutdown-on-sigterm", "default", "Only the default is accepted: the signal acts as a plain SHUTDOWN."},
     {"aof-disable-auto-gc", "no", "Only the default is accepted: a rewrite removes the log's old files."},

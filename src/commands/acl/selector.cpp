@@ -29,7 +29,7 @@ bool is_one_word(Bytes text) { return text.find_first_of(Bytes(" \t\n\v\f\r\0", 
 
 bool is_only_in_redis(Bytes command) {
   static const std::vector<Bytes> names = split(
-      "debug failover hotkeys trimslots cluster|count-failure-reports cluster|migration cluster|saveconfig "
+      "debug hotkeys trimslots cluster|count-failure-reports cluster|migration cluster|saveconfig "
       "cluster|slot-stats cluster|syncslots arcount ardel ardelrange arget argetrange argrep arinfo arinsert "
       "arlastitems arlen armget armset arnext arop arring arscan arseek arset vadd vcard vdim vemb vgetattr vinfo "
       "vismember vlinks vrandmember vrange vrem vsetattr vsim",
