@@ -21,6 +21,8 @@ void LogFolder::replace_manifest(const Manifest& manifest) const {
   draft->write(0, manifest.text());
   draft->sync();
   sync();
+  // A power cut must not bring back a dump that this manifest no longer knows.
+  files_.sync_folder(parent_);
   files_.rename(draft_path(), manifest_path());
 }
 
@@ -30,7 +32,6 @@ uint64_t LogFolder::prepare() const {
     // The draft shows that the files to come are unfinished, until it becomes the manifest.
     files_.create(draft_path());
     sync();
-    files_.sync_folder(parent_);
   }
   uint64_t last = 0;
   for (const auto& [name, sequence] : log_files()) last = std::max(last, sequence);

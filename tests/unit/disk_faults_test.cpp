@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "support/disk_server.h"
 
@@ -185,6 +186,22 @@ TEST(DiskFaults, WritesAreHeldOrRefusedUntilTheDiskWorks) {
     EXPECT_EQ(server.client().output_holds, 0);
     EXPECT_EQ(server.run("SET accepted 1", 2), "+OK");
   }
+}
+
+TEST(DiskFaults, APowerCutBringsBackNoDumpThatTheLogHasForgotten) {
+  MemoryFiles files;
+  DiskServer server(files, kAlways);
+  server.send(concat({kStep, "SAVE\r\n"}));
+  bool is_renamed = false;
+  files.set_hook([&](Bytes /*action*/, const std::string& path) {
+    return std::exchange(is_renamed, path == DiskServer::kDump);
+  });
+  EXPECT_EQ(server.run("SAVE"), "-ERR cannot sync /data: Input/output error");
+  files.set_hook(nullptr);
+  server.run("BGREWRITEAOF");
+  server.advance_and_wait(0);
+  Random random(1);
+  for (int cut = 0; cut < 10; ++cut) EXPECT_EQ(steps_in(files.after_power_cut(random)), 1);
 }
 
 TEST(DiskFaults, ASaveBesideADamagedManifestSaysThatItFailed) {
