@@ -38,12 +38,15 @@ constexpr Bytes kWrites[] = {
     "BF.MADD bloom:@ # #", "EVAL \"redis.call('SPOP', KEYS[1]) redis.call('INCR', KEYS[2])\" 2 set:@ key:#",
 };
 
+constexpr Bytes kLoadFunction =
+    "FUNCTION LOAD REPLACE \"\\x23\\x21lua name=library?\\n"
+    "redis.register\\x5ffunction('f^', function() return # end)\"";
+
 // $ is the name of a type's keys.
 constexpr Bytes kRareWrites[] = {
     "DEL $:@", "UNLINK $:@", "RENAME $:@ $:@", "MOVE $:@ ?", "COPY $:@ $:@ DB ? REPLACE", "PEXPIRE $:@ !", "SET $:0 _",
     "SUNIONSTORE set:@ set:@ numbers:@", "ZUNIONSTORE zset:@ 2 zset:@ set:@", "SORT list:@ ALPHA STORE list:@",
-    "XGROUP DESTROY stream:@ group:?", "FUNCTION LOAD REPLACE \"\\x23\\x21lua name=library?\\n"
-    "redis.register\\x5ffunction('f^', function() return # end)\"", "FUNCTION DELETE library?",
+    "XGROUP DESTROY stream:@ group:?", kLoadFunction, "FUNCTION DELETE library?",
 };
 // clang-format on
 constexpr Bytes kRarestWrites[] = {"SWAPDB ? ?", "SELECT ?", "FLUSHDB", "FLUSHDB ASYNC", "SWAPDB 0 ?", "FLUSHALL"};

@@ -193,9 +193,8 @@ TEST(DiskFaults, APowerCutBringsBackNoDumpThatTheLogHasForgotten) {
   DiskServer server(files, kAlways);
   server.send(concat({kStep, "SAVE\r\n"}));
   bool is_renamed = false;
-  files.set_hook([&](Bytes /*action*/, const std::string& path) {
-    return std::exchange(is_renamed, path == DiskServer::kDump);
-  });
+  files.set_hook(
+      [&](Bytes /*action*/, const std::string& path) { return std::exchange(is_renamed, path == DiskServer::kDump); });
   EXPECT_EQ(server.run("SAVE"), "-ERR cannot sync /data: Input/output error");
   files.set_hook(nullptr);
   server.run("BGREWRITEAOF");
