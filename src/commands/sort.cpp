@@ -2,6 +2,7 @@
 #include "redwing/commands/acl.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "redwing/base/order_keys.h"
 #include "redwing/commands/cluster.h"
@@ -182,13 +183,17 @@ Rows read_rows(const Value& source, IndexRange range, bool reverse) {
   return rows;
 }
 
+double to_score(const Call& call, Bytes weight) {
+  // Redis 7.0 accepts more, such as "" and " 1", and its log and its replicas get the command as it came.
+  if (call.client.role == Client::Role::replay) return std::strtod(std::string(weight).c_str(), nullptr);
+  return to_double(weight, "ERR One or more scores can't be converted into double");
+}
+
 void weigh(const Call& call, SortOptions& options, Rows& rows) {
   for (Rows::Row& row : rows.all) {
     const std::optional<Bytes> weight = options.by ? options.by->look_up(call, rows[row.element]) : rows[row.element];
     if (!options.alphabetic) {
-      // Redis 7.0 takes an empty weight for 0, and its log and its replicas are sent the command as it came.
-      const bool is_zero = !weight || (weight->empty() && call.client.role == Client::Role::replay);
-      row.rank = order_key(is_zero ? 0 : to_double(*weight, "ERR One or more scores can't be converted into double"));
+      row.rank = order_key(weight ? to_score(call, *weight) : 0);
       row.tie_break = row.element;
     } else if (weight) {
       // Redis compares C strings, except when it stores the result.
