@@ -22,25 +22,30 @@ def short_life(wild: Wild, key: bytes) -> Command:
     return wild.pick((b"PEXPIRE", key, life), (b"HPEXPIRE", key, life, b"FIELDS", b"2", *fields))
 
 
-def is_replicable(command: Command, is_valkey: bool) -> bool:
-    """False for the two things that make a peer send what Redis 8.8 itself refuses. They stop a Redwing replica."""
+def is_replicable(command: Command, program: str) -> bool:
+    """False where a peer's stream is at fault."""
     name = command[0].upper()
+    if program == "redwing-server":
+        return True
+    if name == b"BITFIELD":
+        # A write that overflows can create its key, and Valkey does not tell even its own replicas.
+        return b"FAIL" not in map(bytes.upper, command)
     if name == b"MSETEX":
-        # Only the last of a repeated option is made absolute.
+        # Only the last of a repeated option is made absolute, which leaves a syntax error.
         return len(after(command, b"EX", b"PX", b"EXAT", b"PXAT")) < 2
-    if is_valkey and re.fullmatch(rb"H(P?EXPIRE(AT)?|[GS]ETEX)", name):
-        # Its fields can live for more than Redis's two thousand years.
+    if program == "valkey-server" and re.fullmatch(rb"H(P?EXPIRE(AT)?|[GS]ETEX)", name):
+        # Its fields can live for more than Redis's two thousand years. That stops a Redwing replica.
         return not any(re.fullmatch(rb"\d{11,}", word) for word in command)
     return True
 
 
-def random_requests(wild: Wild, count: int, is_valkey: bool) -> Iterator[list[Command]]:
+def random_requests(wild: Wild, count: int, program: str) -> Iterator[list[Command]]:
     families, state = [Family(name) for name in family_names()], Round()
     for _ in range(count):
         made = wild.pick(*families).generate(wild)
         if isinstance(made, Together):
             yield [tamed for command in made if (tamed := tame(command, state))]
-        elif (command := tame(made, state)) and is_replicable(command, is_valkey):
+        elif (command := tame(made, state)) and is_replicable(command, program):
             extra = [short_life(wild, command[1])] if len(command) > 1 and wild.chance(0.03) else []
             if may_block(command) or wild.chance(0.2):
                 yield [(b"MULTI",), command, *extra, (b"EXEC",)]
@@ -52,7 +57,7 @@ def random_requests(wild: Wild, count: int, is_valkey: bool) -> Iterator[list[Co
 
 def send_random_commands(primary: Server, seed: str, count: int) -> None:
     """Returns when every short life has ended."""
-    steps = random_requests(Wild(seed), count, "valkey" in primary.program.name)
+    steps = random_requests(Wild(seed), count, primary.program.name)
     requests = [b"".join(map(encode, commands)) for commands in steps]
     side = Side(primary, 2, "")
     assert len(side.run(requests)) == len(requests), primary.log()[-3000:]
@@ -65,12 +70,11 @@ def pairs(items: list) -> dict:
 
 
 def read_stream(client: Client, key: bytes) -> list:
-    """Without times and counts of reads, which Redis does not keep the same on its own replicas."""
+    """Without times and counts of reads and deliveries, which Redis does not keep the same on its own replicas."""
     stream = pairs(client.call("XINFO", "STREAM", key, "FULL", "COUNT", 0))
     groups = [pairs(group) for group in stream[b"groups"]]
     return [stream[name] for name in (b"entries", b"last-generated-id", b"entries-added")] + [
-        (group[b"name"], group[b"last-delivered-id"], [(*entry[:2], entry[3]) for entry in group[b"pending"]])
-        for group in groups
+        (group[b"name"], group[b"last-delivered-id"], [entry[:2] for entry in group[b"pending"]]) for group in groups
     ]
 
 
