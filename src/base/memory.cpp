@@ -4,6 +4,7 @@
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -47,6 +48,7 @@ struct SizeClass {
 
 std::array<SizeClass, kClassCount> classes;
 
+constexpr uint32_t kMaxPrefetchBytes = 512;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 bool is_full(const Page* page) {
@@ -62,6 +64,7 @@ bool is_full(const Page* page) {
     page = take_page();
     *page = {};
     page->size_class = static_cast<uint16_t>(index);
+    arena.prefetch_reach[page - page_table] = std::min(kClassBytes[index], kMaxPrefetchBytes) - 1;
     ++size_class.page_count;
     arena.held_bytes += kPageBytes;
     ASAN_POISON_MEMORY_REGION(start_of(page), kPageBytes);

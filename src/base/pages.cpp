@@ -48,6 +48,7 @@ void reserve_arena() {
   arena.base = range + (kRegionBytes - reinterpret_cast<uintptr_t>(range) % kRegionBytes);
   arena.size = size;
   page_table = static_cast<Page*>(map(size / kPageBytes * sizeof(Page), PROT_READ | PROT_WRITE));
+  arena.prefetch_reach = static_cast<uint16_t*>(map(size / kPageBytes * sizeof(uint16_t), PROT_READ | PROT_WRITE));
   cold_pages = static_cast<uint16_t*>(map(size / kRegionBytes * sizeof(uint16_t), PROT_READ | PROT_WRITE));
 }
 

@@ -5,8 +5,6 @@
 
 namespace redwing::memory {
 
-inline constexpr size_t kPageBytes = size_t{128} << 10;
-
 struct Page {
   Page* previous;
   Page* next;

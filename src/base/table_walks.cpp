@@ -15,7 +15,7 @@ bool visit_prefetched(TableBucket* buckets, unsigned width, const Visit& visit) 
   for (unsigned i = 0; i < width + kAhead; ++i) {
     if (i < width) {
       for (const unsigned slot : Slots(buckets[i].occupied())) {
-        prefetch(TableBucket::block_at(buckets[i].reference(slot)), 32);
+        memory::prefetch_block(TableBucket::block_at(buckets[i].reference(slot)));
       }
     }
     if (i < kAhead) continue;

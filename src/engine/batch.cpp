@@ -1,12 +1,12 @@
 #include "redwing/engine/batch.h"
 
+#include <utility>
+
 namespace redwing {
 namespace {
 
-// Beyond these, prefetched lines would push each other out of the cache.
+// Beyond this, prefetched lines would push each other out of the cache.
 constexpr size_t kMaxWords = 512;
-constexpr size_t kMaxProbes = 512;
-constexpr size_t kMaxValuePrefetchBytes = 512;
 constexpr unsigned kMaxHookStages = 16;
 // How long one client's pipeline may keep the others waiting.
 constexpr double kTurnUs = 1000;
@@ -52,6 +52,7 @@ void Batch::parse_source(size_t index) {
     const bool is_inline = status == RequestParser::Status::inline_text;
     slots_[slot_count_++] = {
         {&client, command, {}, nullptr, unparsed.substr(0, size), is_inline}, index, first_word, args.size()};
+    if (command != nullptr && command->accepts(args.size())) probe_keys(*command, args, client);
     unparsed.remove_prefix(size);
     if (slot_count_ < kCapacity && words_.views.size() < kMaxWords && !limits.small_only) continue;
 
@@ -81,7 +82,7 @@ void Batch::run() {
     slot.request.args = Args(words_.views.data() + slot.first_word, slot.word_count);
     slot.request.hashes = hashes_.data() + slot.first_word;
   }
-  prefetch_keys();
+  prefetch_entries();
   engine_.refresh_time();
   for (const Slot& slot : slots) {
     const Request& request = slot.request;
@@ -101,6 +102,7 @@ void Batch::run() {
     }
   }
   slot_count_ = 0;
+  probe_count_ = 0;
   words_.clear();
 }
 
@@ -127,54 +129,48 @@ void Batch::settle(Source& source) {
   }
 }
 
-void Batch::probe_keys_of(const Request& request, const KeySpec& spec) {
-  KeyRange range = {static_cast<size_t>(spec.index), static_cast<size_t>(spec.index) + 1};
-  if (spec.form != KeySpec::Form::range || spec.last != 0 || !spec.keyword.empty()) {
-    range = spec.range_in(request.args).value_or(KeyRange{});
-  }
-  const Table<Entry>& table = engine_.keyspace.database(request.client->db).keys().entries;
-  const bool has_hook = request.command->prefetch != nullptr && &spec == request.command->keys.data();
-  for (size_t i = range.first; i < range.end && i < request.args.size() && probes_.size() < kMaxProbes;
-       i += spec.step) {
-    const uint64_t hash = request.hashes[i] = hash_bytes(request.args[i]);
-    table.prefetch_buckets(hash);
-    probes_.push_back({&table, {request.args[i], hash}, nullptr, has_hook && i == range.first ? &request : nullptr});
+// The buckets arrive while later requests are parsed.
+[[gnu::flatten]] void Batch::probe_keys(const Command& command, Args args, const Client& client) {
+  const Table<Entry>& table = engine_.keyspace.database(client.db).keys().entries;
+  for (const KeySpec& spec : command.keys) {
+    if (spec.form == KeySpec::Form::none) break;
+    KeyRange range = {static_cast<size_t>(spec.index), static_cast<size_t>(spec.index) + 1};
+    if (spec.form != KeySpec::Form::range || spec.last != 0 || !spec.keyword.empty()) {
+      range = spec.range_in(args).value_or(KeyRange{});
+    }
+    for (size_t i = range.first; i < range.end && i < args.size() && probe_count_ < kMaxProbes; i += spec.step) {
+      const uint64_t hash = hash_bytes(args[i]);
+      table.prefetch_buckets(hash);
+      probes_[probe_count_++] = {&table, hash, static_cast<uint32_t>(slot_count_ - 1), static_cast<uint32_t>(i)};
+    }
   }
 }
 
-[[gnu::flatten]] void Batch::prefetch_keys() {
-  probes_.clear();
-  for (const Slot& slot : std::span(slots_.data(), slot_count_)) {
-    const Request& request = slot.request;
-    if (request.command == nullptr || !request.command->accepts(request.args.size())) continue;
-    for (const KeySpec& spec : request.command->keys) {
-      if (spec.form == KeySpec::Form::none) break;
-      probe_keys_of(request, spec);
-    }
+[[gnu::flatten]] void Batch::prefetch_entries() {
+  bool has_collections = false;
+  for (const KeyProbe& probe : std::span(probes_.data(), probe_count_)) {
+    const Request& request = slots_[probe.slot].request;
+    request.hashes[probe.argument] = probe.hash;
+    probe.table->prefetch_node(probe.hash);
+    has_collections |= request.command->looks_inside_values;
   }
-  for (KeyProbe& probe : probes_) probe.entry = probe.table->prefetch_node(probe.key.hash);
-  prefetch_values();
+  // Otherwise the first requests can run while the entries of later ones are still on their way.
+  if (has_collections) prefetch_values();
 }
 
 void Batch::prefetch_values() {
   hooks_.clear();
-  for (const KeyProbe& probe : probes_) {
-    if (probe.entry == nullptr) continue;
-    const char* entry = probe.entry;
-    if (!same_bytes(Entry::key(entry), probe.key.bytes)) [[unlikely]] {
-      const TableCore::Position position = probe.table->find(probe.key);
-      if (!position) continue;
-      entry = position.node();
-    }
-    const Value value = Entry::value(entry);
-    if (!value.is_packed()) {
-      prefetch(&value.object(), kCacheLineBytes);
-    } else {
-      const Bytes packed = value.packed();
-      prefetch(packed.data(), std::min(packed.size(), kMaxValuePrefetchBytes));
-    }
-    if (const Request* request = probe.request) {
-      hooks_.emplace_back(request->command->prefetch, Prefetch{value, request->args, 0, nullptr, 0, request->hashes});
+  size_t last_slot = SIZE_MAX;
+  for (const KeyProbe& probe : std::span(probes_.data(), probe_count_)) {
+    const Request& request = slots_[probe.slot].request;
+    const bool is_first_key = std::exchange(last_slot, probe.slot) != probe.slot;
+    if (!request.command->looks_inside_values) continue;
+    const TableCore::Position position = probe.table->find({request.args[probe.argument], probe.hash});
+    if (!position) continue;
+    const Value value = Entry::value(position.node());
+    if (!value.is_packed()) prefetch(&value.object(), kCacheLineBytes);
+    if (is_first_key && request.command->prefetch != nullptr) {
+      hooks_.emplace_back(request.command->prefetch, Prefetch{value, request.args, 0, nullptr, 0, request.hashes});
     }
   }
   for (unsigned stage = 0; !hooks_.empty() && stage < kMaxHookStages; ++stage) {

@@ -65,6 +65,7 @@ Command& CommandTable::add_row(const CommandGroup& group, const CommandRow& row)
   Command& command = *commands_.emplace_back(std::make_unique<Command>());
   static_cast<CommandRow&>(command) = row;
   command.group = group;
+  command.looks_inside_values = row.prefetch != nullptr || (group.name != "string" && group.name != "generic");
   command.id = commands_.size() - 1;
   command.public_name = row.name;
   return command;

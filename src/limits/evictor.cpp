@@ -66,7 +66,13 @@ bool Evictor::evict_some(const EvictionPolicy& policy, size_t samples, size_t go
   }
 
   const auto victims_end = candidates_.begin() + (candidates_.size() + samples - 1) / samples;
-  std::ranges::partial_sort(candidates_, victims_end, std::greater(), &Candidate::score);
+  std::ranges::nth_element(candidates_, victims_end, std::greater(), &Candidate::score);
+  std::ranges::sort(candidates_.begin(), victims_end, std::greater(), &Candidate::score);
+  for (auto victim = candidates_.begin(); victim != victims_end; ++victim) {
+    victim->db->keys().entries.prefetch_buckets(hash_bytes(Entry::key(victim->entry)));
+    // The next key to be written will take its place.
+    memory::prefetch_block(victim->entry);
+  }
   // What a large value frees is known only later.
   const size_t discarded_before = discarded_count();
   for (auto victim = candidates_.begin(); victim != victims_end; ++victim) {

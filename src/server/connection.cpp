@@ -11,6 +11,8 @@ namespace {
 
 using Status = Transport::Status;
 
+constexpr uint8_t kWaitsAfterWrongGuess = 8;
+
 template <class Endpoint>
 asio::ip::tcp::endpoint as_tcp(const Endpoint& generic) {
   asio::ip::tcp::endpoint endpoint;
@@ -44,7 +46,7 @@ Connection::Connection(Engine& engine, Socket socket, std::unique_ptr<Transport>
 Client& Connection::begin() {
   self_ = shared_from_this();
   client_ = &engine_.connect(this);
-  await_input();
+  await_input(false);
   return *client_;
 }
 
@@ -72,10 +74,13 @@ void Connection::await(Socket::wait_type direction, bool to_read) {
   });
 }
 
-void Connection::await_input() {
+// Each wait costs a system call. When many clients take turns, one that answers promptly has done so by its next turn,
+// so it joins the queue unasked.
+void Connection::await_input(bool is_crowded) {
   if (expects_input_ || input_has_ended_) return;
   expects_input_ = true;
-  if (transport_->has_buffered_input()) {
+  if (waits_before_guessing_ > 0) --waits_before_guessing_;
+  if (transport_->has_buffered_input() || (is_crowded && waits_before_guessing_ == 0)) {
     readable_.push_back(self_);
   } else {
     await(Socket::wait_read, true);
@@ -89,6 +94,7 @@ Bytes Connection::receive(std::span<char> space) {
   if (client_->is_resumed || client_->closing != Client::Closing::no) return {};
   const auto [status, size] = transport_->read(space.data(), space.size());
   if (status == Status::failed) engine_.close(*client_);
+  if (status == Status::wants_read) waits_before_guessing_ = kWaitsAfterWrongGuess;
   input_has_ended_ = status == Status::ended;
   if (status == Status::wants_write) {
     expects_input_ = true;
@@ -119,7 +125,7 @@ bool Connection::send_output() {
   return true;
 }
 
-bool Connection::flush() {
+bool Connection::flush(bool is_crowded) {
   Client& client = *client_;
   if (client.closing == Client::Closing::now) return false;
   const Buffer& output = client.reply.buffer();
@@ -130,7 +136,7 @@ bool Connection::flush() {
     engine_.close(client, Client::Closing::after_reply);
   }
   if (client.closing != Client::Closing::no) return !output.empty();
-  if (!client.is_resumed) await_input();
+  if (!client.is_resumed) await_input(is_crowded);
   return true;
 }
 

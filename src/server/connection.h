@@ -29,7 +29,7 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   // Returns what has arrived, which may be nothing.
   Bytes receive(std::span<char> space);
   // Sends what it can of the client's output, and waits for more input. False if the connection is finished.
-  bool flush();
+  bool flush(bool is_crowded);
 
   std::string peer_address() const override;
   std::string local_address() const override;
@@ -42,7 +42,7 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   using Endpoint = asio::generic::stream_protocol::endpoint;
 
   bool send_output();
-  void await_input();
+  void await_input(bool is_crowded);
   void await(Socket::wait_type direction, bool to_read);
 
   Engine& engine_;
@@ -56,6 +56,7 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   int descriptor_;
   // Waiting for input, or in `readable_`.
   bool expects_input_ = false;
+  uint8_t waits_before_guessing_ = 0;
   bool awaits_room_ = false;
   bool input_has_ended_ = false;
 };

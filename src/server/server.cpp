@@ -19,6 +19,7 @@ namespace {
 constexpr size_t kReadBytes = size_t{128} << 10;
 // Once a pass has read this much, its replies leave before more is read.
 constexpr size_t kPassBytes = size_t{32} << 10;
+constexpr size_t kCrowd = 12;
 constexpr auto kTickInterval = std::chrono::milliseconds(100);
 
 // What a pass reads into and runs with. A pass inside a busy command needs its own.
@@ -134,11 +135,12 @@ class Server::Loop final : public Host {
   void flush(Workspace& space) {
     engine_.commit();
     space.flushing.swap(engine_.active_clients());
+    const bool is_crowded = space.flushing.size() + readable_.size() >= kCrowd;
     for (Client* client : space.flushing) {
       auto* connection = dynamic_cast<Connection*>(client->link);
       // What a running script has published is not in the journal yet.
       const bool must_wait = client->in_batch || (is_busy_ && client->is_subscriber());
-      if (connection != nullptr && !must_wait && !connection->flush()) {
+      if (connection != nullptr && !must_wait && !connection->flush(is_crowded)) {
         // An outer pass may still refer to the client.
         connection->end(is_busy_);
         if (is_busy_) engine_.active_clients().push_back(client);

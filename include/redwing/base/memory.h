@@ -12,6 +12,7 @@
 namespace redwing::memory {
 
 inline constexpr size_t kMaxSlabBytes = 16384;
+inline constexpr size_t kPageBytes = size_t{128} << 10;
 
 // Out of memory ends the process.
 void* allocate(size_t size);
@@ -32,11 +33,23 @@ struct Arena {
   size_t size = 0;
   size_t used_bytes = 0;
   size_t held_bytes = 0;
+  // For each page, how many bytes after the first of a block are worth a prefetch.
+  uint16_t* prefetch_reach = nullptr;
 };
 extern Arena arena;
 
 inline bool in_arena(const void* block) {
   return reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(arena.base) < arena.size;
+}
+
+// Requests a block, or the start of a long one. Its page tells its size, so nothing waits for the block itself.
+inline void prefetch_block(const char* block) {
+  prefetch(block);
+  if (!in_arena(block)) [[unlikely]]
+    return;
+  const size_t reach = arena.prefetch_reach[static_cast<size_t>(block - arena.base) / kPageBytes];
+  for (size_t offset = kCacheLineBytes; offset < reach; offset += kCacheLineBytes) prefetch(block + offset);
+  prefetch(block + reach);
 }
 
 // The capacity of all live blocks.

@@ -70,8 +70,7 @@ class TableCore {
     const char* node = nullptr;
     for (unsigned slots = probe.matches(); slots != 0; slots &= slots - 1) {
       node = probe.first_of(slots).node();
-      prefetch(node);
-      prefetch(node + 47);
+      memory::prefetch_block(node);
     }
     return node;
   }

@@ -20,7 +20,8 @@ class Batch {
   static constexpr size_t kOutputPauseBytes = size_t{1} << 20;
 
  private:
-  static constexpr size_t kCapacity = 32;
+  static constexpr size_t kCapacity = 64;
+  static constexpr size_t kMaxProbes = 512;
 
   struct Source {
     Client* client;
@@ -39,16 +40,15 @@ class Batch {
 
   struct KeyProbe {
     const Table<Entry>* table;
-    Hashed key;
-    const char* entry;
-    // The request whose hook should see the value, if any.
-    const Request* request;
+    uint64_t hash;
+    uint32_t slot;
+    uint32_t argument;
   };
 
   void parse_source(size_t index);
   void run();
-  void prefetch_keys();
-  void probe_keys_of(const Request& request, const KeySpec& spec);
+  void probe_keys(const Command& command, Args args, const Client& client);
+  void prefetch_entries();
   void prefetch_values();
   void settle_sources_before(size_t index);
   void settle(Source& source);
@@ -60,7 +60,8 @@ class Batch {
   size_t slot_count_ = 0;
   Words words_;
   std::vector<uint64_t> hashes_;
-  std::vector<KeyProbe> probes_;
+  std::array<KeyProbe, kMaxProbes> probes_;
+  size_t probe_count_ = 0;
   std::vector<std::pair<bool (*)(Prefetch&), Prefetch>> hooks_;
 };
 

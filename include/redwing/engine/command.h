@@ -181,6 +181,8 @@ struct Command : CommandRow {
   // The name that clients must use, which rename-command can change or take away.
   std::string public_name;
   bool is_renamed = false;
+  // False for commands on strings and on keys as such, which seldom need more than the key's entry.
+  bool looks_inside_values = true;
   const Command* parent = nullptr;
   std::vector<const Command*> subcommands;
   mutable CommandStats stats;
