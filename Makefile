@@ -106,10 +106,9 @@ build/fuzz/build.ninja: CMakePresets.json | packages
 	@$(INSTALL) clang-19 libclang-rt-19-dev
 	cmake --preset fuzz
 
-.PHONY: bench-snapshots
-bench-snapshots: all $(VENV)/ready
+bench-%: all $(VENV)/ready
 	cmake --build --preset release --target redwing-load
-	$(PYTHON) -m tests.bench.snapshots $(ARGS)
+	$(PYTHON) -m tests.bench.$(subst -,_,$*) $(ARGS)
 
 format: $(VENV)/ready
 	@$(INSTALL) clang-format-19

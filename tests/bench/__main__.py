@@ -6,6 +6,7 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
+from tests.bench.chart import bar_chart
 from tests.bench.workload import PER_CPU_SECOND, Workload, load_workloads, measure
 from tests.harness.peers import VERSIONS, peer_program
 from tests.harness.server import RELEASE_SERVER
@@ -22,6 +23,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=2, help="of each timed run")
     parser.add_argument("--rounds", type=int, default=3, help="runs on each server")
     parser.add_argument("--json", type=Path, help="also write the figures to this file")
+    parser.add_argument("--chart", type=Path, help="also draw the ratios of the speed rows in this SVG file")
     return parser.parse_args()
 
 
@@ -59,6 +61,10 @@ def main() -> None:
             print(ROW.format(workload.name, unit, *cells, f"{advantage(unit, *figures.values()):.2f}x"), flush=True)
     if options.json:
         options.json.write_text(json.dumps(results, indent=2) + "\n")
+    if options.chart:
+        speeds = {name: units[PER_CPU_SECOND] for name, units in results.items() if PER_CPU_SECOND in units}
+        ratios = {name: advantage(PER_CPU_SECOND, *figures.values()) for name, figures in speeds.items()}
+        options.chart.write_text(bar_chart(f"Commands per CPU-second, against {' and '.join([*programs][1:])}", ratios))
 
 
 if __name__ == "__main__":
