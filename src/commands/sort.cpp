@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "redwing/base/order_keys.h"
+#include "redwing/base/radix_sort.h"
 #include "redwing/commands/cluster.h"
 #include "redwing/engine/engine.h"
 #include "redwing/types/hash.h"
@@ -128,25 +129,17 @@ class Rows {
 
   // Rows that tie keep their order, so the result does not depend on the window.
   void sort(IndexRange window, bool descending) {
-    const auto before = [&](const Row& a, const Row& b) {
-      if (a.rank != b.rank) return (a.rank < b.rank) != descending;
-      const int order = (*this)[a.tie_break].compare((*this)[b.tie_break]);
-      return order != 0 ? (order < 0) != descending : a.element.offset < b.element.offset;
-    };
-    const auto first = all.begin() + window.first;
-    const auto last = first + window.count;
-    std::nth_element(all.begin(), last, all.end(), before);
-    if (window.first > 0) std::nth_element(all.begin(), first, last, before);
-    std::sort(first, last, before);
-    all.erase(last, all.end());
-    all.erase(all.begin(), first);
+    const auto in_direction = [&](size_t i) { return descending ? all.size() - 1 - i : i; };
+    std::vector<Keyed> order(all.size());
+    for (size_t i = 0; i < all.size(); ++i) order[in_direction(i)] = {all[i].rank, i};
+    radix_sort(order, [&](size_t i) { return (*this)[all[i].tie_break]; });
+    std::vector<Row> kept;
+    kept.reserve(window.count);
+    for (size_t i = 0; i < window.count; ++i) kept.push_back(all[order[in_direction(window.first + i)].index]);
+    all = std::move(kept);
   }
 
-  void add(Bytes element) {
-    // The separator gives even empty elements an offset of their own.
-    texts_.push_back('\0');
-    all.push_back({.element = keep(element), .tie_break = {}});
-  }
+  void add(Bytes element) { all.push_back({.element = keep(element), .tie_break = {}}); }
 
   std::vector<Row> all;
 
