@@ -156,7 +156,9 @@ TableCore::Item* TableCore::take_items(size_t head, Item* out) {
 }
 
 void TableCore::build(size_t head, unsigned depth, unsigned width, const Item* first, const Item* last) {
-  for (;; ++width) {
+  // Nodes that come in another table's order crowd into one half of a split, and into few of its buckets.
+  while (fill_limit(width) < static_cast<size_t>(last - first)) ++width;
+  for (;; width = width < kMaxWidth ? std::min(width + width / 4 + 1, kMaxWidth) : width + 1) {
     Segment segment{new_buckets(width), kNoStamp, 0, static_cast<uint8_t>(width), static_cast<uint8_t>(depth)};
     if (std::all_of(first, last, [&](const Item& item) { return place(segment, item); })) {
       std::fill_n(directory_ + head, span_of(segment), segment);

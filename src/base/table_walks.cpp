@@ -1,4 +1,6 @@
 // Walking a table: scans, draws, deadlines, saving, compacting and freeing.
+#include <span>
+
 #include "base/table_internals.h"
 
 namespace redwing {
@@ -34,6 +36,17 @@ void append_nodes(const TableBucket& bucket, unsigned slots, TableCore::Nodes& o
   }
 }
 
+// Few buckets have such a tag. Listing those first, without a branch, lets the cache misses of all overlap.
+void append_tagged(std::span<const TableBucket> buckets, uint8_t first_tag, uint8_t last_tag, TableCore::Nodes& out) {
+  const TableBucket* matching[UINT8_MAX];
+  size_t count = 0;
+  for (const TableBucket& bucket : buckets) {
+    matching[count] = &bucket;
+    count += static_cast<size_t>(bucket.match(first_tag, last_tag) != 0);
+  }
+  for (size_t i = 0; i < count; ++i) append_nodes(*matching[i], matching[i]->match(first_tag, last_tag), out);
+}
+
 }  // namespace
 
 size_t TableCore::head_at_cursor(uint64_t cursor) const { return head_of(index_for(cursor << (64 - kCursorBits))); }
@@ -52,6 +65,7 @@ size_t TableCore::memory_usage() const {
 
 uint64_t TableCore::scan(uint64_t cursor, size_t count, Nodes& out) const {
   const size_t wanted = out.size() + std::min(count, size_ + 1);
+  out.reserve(wanted + wanted / 2 + TableBucket::kSlots);
   cursor &= kCursorMask;
   do {
     const size_t head = head_at_cursor(cursor);
@@ -61,9 +75,7 @@ uint64_t TableCore::scan(uint64_t cursor, size_t count, Nodes& out) const {
     const size_t tags = (wanted - out.size()) * 256 / (segment.count + 1) + 1;
     // Tag 1 stands for 0 as well, which marks an empty slot.
     const size_t last = segment.count <= wanted - out.size() ? 0xFF : std::clamp<size_t>(first + tags - 1, 1, 0xFF);
-    for (const TableBucket* bucket = segment.buckets; bucket != segment.buckets + segment.width; ++bucket) {
-      append_nodes(*bucket, bucket->match(std::max<size_t>(first, 1), last), out);
-    }
+    append_tagged({segment.buckets, segment.width}, std::max<size_t>(first, 1), last, out);
     if (last < 0xFF) return ((cursor >> tag_shift) - first + last + 1) << tag_shift;
     cursor = cursor_after(head);
   } while (cursor != 0 && out.size() < wanted);
@@ -72,6 +84,7 @@ uint64_t TableCore::scan(uint64_t cursor, size_t count, Nodes& out) const {
 
 void TableCore::for_each(FunctionRef<void(char*)> visit) const {
   for (size_t head = 0; head < directory_size(); head += span_of(directory_[head])) {
+    prefetch(directory_[head].buckets, directory_[head].width * sizeof(TableBucket));
     visit_prefetched(directory_[head].buckets, directory_[head].width, [&](Position position) {
       visit(position.node());
       return true;

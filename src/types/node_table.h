@@ -51,11 +51,13 @@ class NodeTable : public Table<Node> {
   template <class Visitor>
   uint64_t scan_nodes(uint64_t cursor, size_t count, const Visitor& visit) const {
     TableCore::Nodes nodes;
-    nodes.reserve(std::min(count, this->size()) * 3 / 2);
     cursor = this->scan(cursor, count, nodes);
     for (const char* node : nodes) visit(node);
     return cursor;
   }
+
+  // Whether a slot has the hash's tag. No node is read.
+  bool may_contain(uint64_t hash) const { return this->probe_for(hash).matches() != 0; }
 
   // Stage 0 requests the buckets, and stage 1 the node.
   void prefetch_stage(uint64_t hash, unsigned stage) const {

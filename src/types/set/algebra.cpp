@@ -1,6 +1,8 @@
 // Intersections and differences walk one set and test its members against the others in batches, so that the cache
 // misses of a batch overlap.
 #include <algorithm>
+#include <memory>
+#include <utility>
 
 #include "types/set/large_set.h"
 #include "types/set/packed_set.h"
@@ -33,13 +35,13 @@ class Sieve {
   }
 
  private:
-  static constexpr size_t kBatch = 32;
+  static constexpr size_t kBatch = 256;
   static constexpr size_t kScanCount = 256;
 
   void sift_large(const LargeSet& source, size_t limit) {
     const auto add_integer = [this](int64_t number) { add(SetMember(number)); };
     const auto add_string = [this](Bytes text) { add(SetMember(Hashed(text))); };
-    if (limit >= source.size()) return source.for_each({add_integer, add_string});
+    if (limit >= source.size()) return source.for_each(add_integer, add_string);
     uint64_t cursor = 0;
     do {
       cursor = source.scan(cursor, std::min(kScanCount, limit + seen_), {add_integer, add_string});
@@ -48,7 +50,7 @@ class Sieve {
   }
 
   void add(const SetMember& member) {
-    batch_[count_++] = member;
+    std::construct_at(&batch_[count_++], member);
     if (count_ == kBatch) flush();
   }
 
@@ -62,10 +64,7 @@ class Sieve {
 
   void test_against(const Value& set) {
     if (set && !set.is_packed()) {
-      const auto& large = set.object<LargeSet>();
-      for (size_t i = 0; i < count_; ++i) large.prefetch(batch_[i], 0);
-      for (size_t i = 0; i < count_; ++i) large.prefetch(batch_[i], 1);
-      retain([&](const SetMember& member) { return large.contains(member); });
+      test_against_large(set.object<LargeSet>());
     } else if (holds_packed_strings(set)) {
       const auto has_text = [first = first_member(set)](Bytes text) { return static_cast<bool>(first.find(text)); };
       retain([&](const SetMember& member) { return member.with_text(has_text); });
@@ -74,6 +73,32 @@ class Sieve {
         return member.form != SetMember::Form::string && numbers.find(member.number).is_taken;
       });
     }
+  }
+
+  // The buckets alone rule out nearly all strings that are absent, and that takes no branch.
+  void test_against_large(const LargeSet& set) {
+    for (size_t i = 0; i < count_; ++i) set.prefetch(batch_[i], 0);
+    uint16_t candidates[kBatch];
+    size_t candidate_count = 0;
+    for (size_t i = 0; i < count_; ++i) {
+      candidates[candidate_count] = i;
+      candidate_count += static_cast<size_t>(set.may_contain(batch_[i]));
+    }
+    for (const size_t i : std::span(candidates, candidate_count)) set.prefetch(batch_[i], 1);
+    size_t kept = 0;
+    size_t after_found = 0;
+    for (const size_t i : std::span(candidates, candidate_count)) {
+      if (!set.contains(batch_[i])) continue;
+      if (keeps_found_) batch_[kept++] = batch_[i];
+      if (!keeps_found_) kept = keep_run(kept, std::exchange(after_found, i + 1), i);
+    }
+    count_ = keeps_found_ ? kept : keep_run(kept, after_found, count_);
+  }
+
+  // Moves the members in [first, end) up behind those kept so far, and returns the new number of those.
+  size_t keep_run(size_t kept, size_t first, size_t end) {
+    for (size_t i = first; i < end; ++i) batch_[kept++] = batch_[i];
+    return kept;
   }
 
   template <class Test>
@@ -88,7 +113,10 @@ class Sieve {
   Sets sets_;
   bool keeps_found_;
   MemberVisitor pass_;
-  SetMember batch_[kBatch];
+  // Left uninitialised, since small sets use little of it.
+  union {
+    SetMember batch_[kBatch];
+  };
   size_t count_ = 0;
   size_t seen_ = 0;
   size_t passed_ = 0;
@@ -109,9 +137,25 @@ size_t sift_common(Sets sorted, size_t limit, MemberVisitor visit) {
   return Sieve(sorted.subspan(1), Sieve::Keep::in_all, visit).sift(sorted.front(), limit);
 }
 
-void sift_exclusive(Sets sets, SetView::Visitor visit) {
-  const auto pass = [&](const SetMember& member) { member.with_text(visit); };
-  Sieve(sets.subspan(1), Sieve::Keep::in_none, pass).sift(sets.front());
+void sift_exclusive(Sets sets, MemberVisitor visit) {
+  Sieve(sets.subspan(1), Sieve::Keep::in_none, visit).sift(sets.front());
+}
+
+// Adds to a new set the members of `source` that `sift` passes on.
+void add_sifted(MutableValue& result, const SetView& source, FunctionRef<void(MemberVisitor)> sift) {
+  if (source.size() <= kMaxPackedIntegers) {
+    SetEditor editor(result);
+    return sift([&](const SetMember& member) { member.with_text([&](Bytes text) { editor.add(text); }); });
+  }
+  // There is no order to keep, and counting the strings first saves their table from growing.
+  std::vector<Bytes> strings;
+  std::vector<int64_t> numbers;
+  sift([&](const SetMember& member) {
+    member.form == SetMember::Form::string ? strings.push_back(member.text) : numbers.push_back(member.number);
+  });
+  SetEditor editor(result, strings.size());
+  for (const Bytes text : strings) editor.add(text);
+  for (const int64_t number : numbers) editor.add(NumberText(number));
 }
 
 // Whether to test each member of the first set, rather than copy it and remove the members of the others.
@@ -144,30 +188,30 @@ void for_each_common(Sets sets, SetView::Visitor visit) {
 }
 
 void for_each_exclusive(Sets sets, SetView::Visitor visit) {
-  if (is_sifting_cheaper(sets)) return sift_exclusive(sets, visit);
+  if (is_sifting_cheaper(sets)) {
+    return sift_exclusive(sets, [&](const SetMember& member) { member.with_text(visit); });
+  }
   const OwnedValue result = copy_and_remove(sets);
   SetView(result).for_each(visit);
 }
 
 OwnedValue intersection_of(Sets sets) {
   OwnedValue result(Type::set);
-  SetEditor editor(result);
   const std::vector<SetView> sorted = smallest_first(sets);
   if (holds_packed_strings(sorted.front().value())) {
     // The result keeps that set's order, unless only integers are left.
     bool has_string = false;
     sift_common(sorted, SIZE_MAX, [&](const SetMember& kept) { has_string |= kept.form == SetMember::Form::string; });
-    if (has_string) editor.start_with_strings();
+    if (has_string) SetEditor(result).start_with_strings();
   }
-  for_each_common(sorted, [&](Bytes member) { editor.add(member); });
+  add_sifted(result, sorted.front(), [&](MemberVisitor pass) { sift_common(sorted, SIZE_MAX, pass); });
   return result;
 }
 
 OwnedValue difference_of(Sets sets) {
   if (!is_sifting_cheaper(sets)) return copy_and_remove(sets);
   OwnedValue result(Type::set);
-  SetEditor editor(result);
-  sift_exclusive(sets, [&](Bytes member) { editor.add(member); });
+  add_sifted(result, sets.front(), [&](MemberVisitor pass) { sift_exclusive(sets, pass); });
   return result;
 }
 

@@ -47,12 +47,6 @@ bool LargeSet::remove(const SetMember& member) {
   return true;
 }
 
-void LargeSet::for_each(const Visitors& visit) const {
-  strings_.for_each([&](const char* node) { visit.string(Node::key(node)); });
-  narrow_.scan(0, SIZE_MAX, visit.integer);
-  wide_.scan(0, SIZE_MAX, visit.integer);
-}
-
 uint64_t LargeSet::scan(uint64_t cursor, size_t count, const Visitors& visit) const {
   const auto visit_node = [&](const char* node) { visit.string(Node::key(node)); };
   const auto scan_table = [&](uint64_t from) {
@@ -95,7 +89,7 @@ uint64_t LargeSet::compact(uint64_t cursor) {
 
 void LargeSet::save(RdbWriter& out) const {
   out.length(size());
-  for_each({[&](int64_t number) { out.integer_string(number); }, [&](Bytes member) { out.string(member); }});
+  for_each([&](int64_t number) { out.integer_string(number); }, [&](Bytes member) { out.string(member); });
 }
 
 bool LargeSet::begin_save(RdbWriter& out) {

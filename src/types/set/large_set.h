@@ -52,6 +52,11 @@ class LargeSet final : public Object, private NodeSaver {
     return member.form == SetMember::Form::narrow ? narrow_.contains(member.number) : wide_.contains(member.number);
   }
 
+  // Reads only what stage 0 of prefetch() requests.
+  bool may_contain(const SetMember& member) const {
+    return member.form != SetMember::Form::string || strings_.may_contain(member.hash);
+  }
+
   void prefetch(const SetMember& member, unsigned stage) const {
     if (member.form == SetMember::Form::string) return strings_.prefetch_stage(member.hash, stage);
     if (member.form == SetMember::Form::narrow) return narrow_.prefetch(member.number, stage);
@@ -61,7 +66,13 @@ class LargeSet final : public Object, private NodeSaver {
   bool add(const SetMember& member);
   bool remove(const SetMember& member);
 
-  void for_each(const Visitors& visit) const;
+  template <class VisitInteger, class VisitString>
+  void for_each(const VisitInteger& visit_integer, const VisitString& visit_string) const {
+    strings_.for_each([&](const char* node) { visit_string(Node::key(node)); });
+    narrow_.scan(0, SIZE_MAX, visit_integer);
+    wide_.scan(0, SIZE_MAX, visit_integer);
+  }
+
   uint64_t scan(uint64_t cursor, size_t count, const Visitors& visit) const;
   void pick(Random& random, const Visitors& visit) const;
 

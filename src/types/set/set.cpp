@@ -38,7 +38,7 @@ bool SetView::contains(Bytes member) const {
 
 void SetView::for_each(Visitor visit) const {
   if (is_large(value_)) {
-    value_.object<LargeSet>().for_each({[&](int64_t number) { visit(NumberText(number)); }, visit});
+    value_.object<LargeSet>().for_each([&](int64_t number) { visit(NumberText(number)); }, visit);
   } else if (holds_packed_strings(value_)) {
     for (MemberRow row = first_member(value_); row; row.next()) visit(row[0]);
   } else {
