@@ -69,6 +69,21 @@ void zmpop(Call& call) {
   journal_pop(call, *key, !request.from_front, request.count);
 }
 
+// The first member to go: its leaf, its entry, and then its place in the table.
+template <bool kHighest>
+bool prefetch_end(Prefetch& request) {
+  constexpr unsigned kTableStage = 2;
+  const std::optional<SortedSet> set = large_set_of(request);
+  if (!set || set->size() == 0) return false;
+  const size_t rank = kHighest ? set->size() - 1 : 0;
+  if (request.stage < kTableStage) {
+    set->prefetch_range({rank, 1}, request.stage);
+  } else {
+    set->prefetch_member(hash_bytes(set->at(rank).member), 0);
+  }
+  return request.stage < kTableStage;
+}
+
 constexpr CommandRow kRows[] = {
     {"zpopmin",
      zpopmin,
@@ -76,28 +91,32 @@ constexpr CommandRow kRows[] = {
      kWrite | kFast,
      {key_at(1, kReadsAndDeletes)},
      "key [count]",
-     "Takes the members with the lowest scores."},
+     "Takes the members with the lowest scores.",
+     prefetch_end<false>},
     {"zpopmax",
      zpopmax,
      -2,
      kWrite | kFast,
      {key_at(1, kReadsAndDeletes)},
      "key [count]",
-     "Takes the members with the highest scores."},
+     "Takes the members with the highest scores.",
+     prefetch_end<true>},
     {"bzpopmin",
      bzpopmin,
      -3,
      kWrite | kBlocking | kFast,
      {keys_from(1, kReadsAndDeletes, -2)},
      "key... timeout",
-     "Takes the lowest member of the first key that has one, waiting if need be."},
+     "Takes the lowest member of the first key that has one, waiting if need be.",
+     prefetch_end<false>},
     {"bzpopmax",
      bzpopmax,
      -3,
      kWrite | kBlocking | kFast,
      {keys_from(1, kReadsAndDeletes, -2)},
      "key... timeout",
-     "Takes the highest member of the first key that has one, waiting if need be."},
+     "Takes the highest member of the first key that has one, waiting if need be.",
+     prefetch_end<true>},
     {"zmpop",
      zmpop,
      -4,

@@ -78,15 +78,16 @@ SortedSetWriter::Outcome LargeSortedSet::put(const Hashed& member, SortedSetWrit
   }
   char* entry = position.node();
   table_.before_change(position);
-  tree_.erase(entry);
-  if (ScoredEntry::end(entry) == entry + ScoredEntry::size_for(item)) {
-    ScoredEntry::write(entry, item);
-  } else {
-    release_entry(entry);
-    entry = create_entry(item);
-    table_.replace(position, entry);
-  }
-  tree_.insert(entry);
+  tree_.move(entry, *score, [&]() -> const char* {
+    if (ScoredEntry::end(entry) == entry + ScoredEntry::size_for(item)) {
+      ScoredEntry::write(entry, item);
+    } else {
+      release_entry(entry);
+      entry = create_entry(item);
+      table_.replace(position, entry);
+    }
+    return entry;
+  });
   return Outcome::moved;
 }
 

@@ -151,8 +151,14 @@ size_t ScoreTree::count_below(double score) const {
 }
 
 size_t ScoreTree::count_while(FunctionRef<bool(Bytes)> is_before) const {
-  Path path = descend([&](const Branch& branch) { return child_index(branch.count_while(0, branch.size, is_before)); });
-  path.index = path.leaf->count_while(0, path.leaf->size, is_before);
+  // Each step of a binary search would otherwise wait for its own cache miss.
+  const auto search = [&](const auto& block) {
+    for (size_t i = 0; i < block.size; ++i) prefetch(block.key(i).entry());
+    return block.count_while(0, block.size, is_before);
+  };
+  Path path = descend([&](const Branch& branch) { return child_index(search(branch)); });
+  prefetch(path.leaf, kBlockBytes);
+  path.index = search(*path.leaf);
   return path.rank();
 }
 
@@ -175,7 +181,15 @@ void ScoreTree::prefetch_leaf(const ScoredMember& item, const char* entry) const
   prefetch(path.leaf, kBlockBytes);
 }
 
-void ScoreTree::prefetch_leaf(size_t rank) const { prefetch(path_to(rank).leaf, kBlockBytes); }
+void ScoreTree::prefetch_leaves(RankRange range) const {
+  Path path = path_to(range.first);
+  const size_t in_first = std::min<size_t>(range.count, (height_ == 0 ? size_ : path.steps[0].child().weight) - path.index);
+  prefetch(path.leaf);
+  prefetch(path.leaf->slots + path.index, in_first * sizeof(ScoredRef));
+  if (in_first == range.count) return;
+  path.move_to_neighbour(false);
+  prefetch(path.leaf, sizeof(size_t) + std::min(range.count - in_first, Leaf::kCapacity) * sizeof(ScoredRef));
+}
 
 void ScoreTree::grow_root() {
   auto* root = new Branch;
@@ -226,6 +240,19 @@ void ScoreTree::erase_at(const Path& path, size_t count) {
 }
 
 void ScoreTree::erase(const char* entry) { erase_at(path_to(entry, ScoredEntry::read(entry)), 1); }
+
+void ScoreTree::move(const char* entry, double score, FunctionRef<const char*()> rewrite) {
+  const Path path = path_to(entry, ScoredEntry::read(entry));
+  Leaf& leaf = *path.leaf;
+  // While a leaf keeps its first reference and its size, no branch changes.
+  if (path.index == 0 || score <= leaf.key(0).score || score >= leaf.key(leaf.size - 1).score) {
+    erase_at(path, 1);
+    return insert(rewrite());
+  }
+  leaf.erase(path.index, 1);
+  const ScoredRef moved{score, rewrite()};
+  leaf.insert(leaf.count_up_to({moved.member(), score}, nullptr), &moved, 1);
+}
 
 void ScoreTree::erase(RankRange range, FunctionRef<void(std::span<const ScoredRef>)> release) {
   while (range.count > 0) {

@@ -34,6 +34,8 @@ class ScoreTree {
   void insert(const char* entry);
   void erase(const char* entry);
   size_t rank(const char* entry) const;
+  // Gives an entry another score. `rewrite` stores that while the tree does not refer to it, and says where it now is.
+  void move(const char* entry, double score, FunctionRef<const char*()> rewrite);
   // Follows an entry that has moved. `from` is not read.
   void relocate(const char* from, const char* to);
 
@@ -46,9 +48,9 @@ class ScoreTree {
   // Gives each leaf's share of the range, in ascending order within it, until `visit` returns false.
   void visit(RankRange range, bool reverse, RunVisitor visit) const;
 
-  // These request the leaf where an item belongs, or that holds a rank.
+  // These request the leaf where an item belongs, or the first two leaves' shares of a range that is not empty.
   void prefetch_leaf(const ScoredMember& item, const char* entry) const;
-  void prefetch_leaf(size_t rank) const;
+  void prefetch_leaves(RankRange range) const;
 
   // Passes the blocks that lead to `rank` through memory::compact, and returns the first rank of the next leaf.
   size_t compact(size_t rank);

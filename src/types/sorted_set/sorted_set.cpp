@@ -102,6 +102,7 @@ ScoredMember SortedSet::at(size_t rank) const {
 }
 
 size_t SortedSet::count_below(double score) const {
+  if (score == -HUGE_VAL) return 0;
   if (large_ != nullptr) return large_->tree().count_below(score);
   const size_t count = size();
   size_t rank = 0;
@@ -122,8 +123,12 @@ RankRange SortedSet::between(ScoreBound min, ScoreBound max) const {
 
 RankRange SortedSet::between(LexBound min, LexBound max, bool reverse) const {
   if (large_ == nullptr) return packed_between(min, max, reverse);
-  return ranks_from_to(large_->tree().count_while([&](Bytes member) { return is_below(member, min); }),
-                       large_->tree().count_while([&](Bytes member) { return !is_above(member, max); }));
+  const auto count_while = [&](const LexBound& bound, FunctionRef<bool(Bytes)> is_before) -> size_t {
+    if (bound.form == LexBound::Form::lowest) return 0;
+    return bound.form == LexBound::Form::highest ? size() : large_->tree().count_while(is_before);
+  };
+  return ranks_from_to(count_while(min, [&](Bytes member) { return is_below(member, min); }),
+                       count_while(max, [&](Bytes member) { return !is_above(member, max); }));
 }
 
 // Walks from one end, which gives Redis's answer even when the scores differ.
@@ -199,11 +204,7 @@ void SortedSet::prefetch_place_for(const ScoredMember& item) const { large_->tre
 
 void SortedSet::prefetch_range(RankRange range, unsigned stage) const {
   if (range.count == 0) return;
-  if (stage == 0) {
-    large_->tree().prefetch_leaf(range.first);
-    if (range.count > 1) large_->tree().prefetch_leaf(range.first + range.count - 1);
-    return;
-  }
+  if (stage == 0) return large_->tree().prefetch_leaves(range);
   // A longer range overlaps its own cache misses well enough.
   if (range.count > ScoreTree::kLongestRun) return;
   for_each_run(range, [](std::span<const ScoredRef> run) {
