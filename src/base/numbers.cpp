@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "digits.h"
 #include "grisu.h"
 
 namespace redwing {
@@ -22,19 +23,6 @@ std::optional<Float> parse_with_c_library(Bytes text, Float (*convert)(const cha
   const bool is_out_of_range = errno == ERANGE && (std::isinf(value) || value == 0);
   if (end != terminated.data() + terminated.size() || is_out_of_range || std::isnan(value)) return std::nullopt;
   return value;
-}
-
-constexpr uint64_t kEightDigits = 100'000'000;
-constexpr uint64_t kZeros = 0x3030303030303030;
-
-// Eight digits, one in each byte, the first lowest. It halves all groups at once, so the number's length, which
-// std::to_chars branches on, does not matter.
-uint64_t digits_of(uint64_t value) {
-  const uint64_t fours = value / 10000 | value % 10000 << 32;
-  const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007F;
-  const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-  const uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000F;
-  return tens | (twos - tens * 10) << 8;
 }
 
 // Lays out `digits` × 10^`scale`.
@@ -82,10 +70,7 @@ char* write_unsigned(char* out, uint64_t value) {
     store(out, digits_of(value % kEightDigits) | kZeros);
     return out + 8;
   }
-  const uint64_t digits = digits_of(value);
-  const unsigned leading_zeros = __builtin_ctzll(digits | uint64_t{1} << 56) / 8;
-  store(out, (digits | kZeros) >> 8 * leading_zeros);
-  return out + 8 - leading_zeros;
+  return write_short_number(out, value);
 }
 
 char* write_int(char* out, int64_t value) {

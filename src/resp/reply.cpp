@@ -1,6 +1,9 @@
 #include "redwing/resp/reply.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "base/digits.h"
 
 namespace redwing {
 namespace {
@@ -15,6 +18,18 @@ char* frame_number(char* out, char* end) {
   return copy_bytes(Reply::write_header(out, '$', size) + size, "\r\n");
 }
 
+[[gnu::flatten]] inline char* write_short_bulk(char* out, uint32_t number) {
+  char* const end = write_short_number(out + kShortHeaderBytes, number);
+  store<uint32_t>(out, load<uint32_t>("$0\r\n") + ((end - out - kShortHeaderBytes) << 8));
+  return copy_bytes(end, "\r\n");
+}
+
+// Most scores are such. Comparing bits leaves out negative numbers, -0 and NaN.
+bool is_short_number(double value) {
+  return std::bit_cast<uint64_t>(value) < std::bit_cast<uint64_t>(double{kEightDigits}) &&
+         value == static_cast<int32_t>(value);
+}
+
 }  // namespace
 
 void Reply::line(char kind, Bytes text) {
@@ -26,6 +41,7 @@ void Reply::line(char kind, Bytes text) {
 
 void Reply::real(double value) {
   char* const out = buffer_.reserve(kBulkOverhead);
+  if (!resp3_ && is_short_number(value)) return buffer_.commit(write_short_bulk(out, static_cast<int32_t>(value)));
   if (!resp3_) return buffer_.commit(frame_number(out, write_double(out + kShortHeaderBytes, value)));
   *out = ',';
   buffer_.commit(copy_bytes(write_double(out + 1, value), "\r\n"));
@@ -33,6 +49,7 @@ void Reply::real(double value) {
 
 void Reply::bulk_integer(int64_t value) {
   char* const out = buffer_.reserve(kBulkOverhead);
+  if (static_cast<uint64_t>(value) < kEightDigits) return buffer_.commit(write_short_bulk(out, value));
   buffer_.commit(frame_number(out, write_int(out + kShortHeaderBytes, value)));
 }
 
