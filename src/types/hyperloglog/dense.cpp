@@ -12,9 +12,24 @@
 HWY_BEFORE_NAMESPACE();
 namespace redwing::hyperloglog::HWY_NAMESPACE {
 
+// Writes the registers from `first` on, eight at a time.
+void write_words(const Registers& registers, size_t first, char* body) {
+  body += first / 4 * 3;
+  for (size_t i = first; i < kRegisterCount; i += 8, body += 6) {
+    auto bits = load<uint64_t>(&registers[i]);
+    bits = (bits & 0x003F003F003F003F) | (bits & 0x3F003F003F003F00) >> 2;
+    bits = (bits & 0x00000FFF00000FFF) | (bits & 0x0FFF00000FFF0000) >> 4;
+    bits = (bits & 0xFFFFFF) | bits >> 32 << 24;
+    store<uint32_t>(body, bits);
+    store<uint16_t>(body + 4, bits >> 32);
+  }
+}
+
 #if HWY_TARGET == HWY_SCALAR
 
 // A vector of one lane cannot shuffle bytes.
+
+void write_kernel(const Registers& registers, char* body) { write_words(registers, 0, body); }
 
 void merge_kernel(Registers& registers, const char* body) {
   for (size_t i = 0; i < kRegisterCount; ++i) registers[i] = std::max(registers[i], DenseRegister(i).get(body));
@@ -60,6 +75,30 @@ void merge_kernel(Registers& registers, const char* body) {
   }
 }
 
+// The reverse of that. A store's last quarter is waste, so the last vector would pass the end of the body.
+void write_kernel(const Registers& registers, char* body) {
+  const ByteTag bytes;
+  const hn::Repartition<uint32_t, ByteTag> words;
+  const size_t lanes = hn::Lanes(bytes);
+  alignas(64) uint32_t sources[kHeaderBytes] = {};
+  for (size_t i = 0; i < lanes / 16 * 3; ++i) sources[i] = i / 3 * 4 + i % 3;
+  alignas(16) static constexpr uint8_t kGather[16] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
+  const auto from_blocks = hn::SetTableIndices(words, sources);
+  const auto from_lanes = hn::LoadDup128(bytes, kGather);
+
+  auto* out = reinterpret_cast<uint8_t*>(body);
+  for (size_t i = 0; i < kRegisterCount - lanes; i += lanes, out += lanes / 4 * 3) {
+    const auto spread = hn::BitCast(words, hn::LoadU(bytes, &registers[i]));
+    auto bits = hn::And(spread, hn::Set(words, 0x3F));
+    bits = hn::OrAnd(bits, hn::ShiftRight<2>(spread), hn::Set(words, 0xFC0));
+    bits = hn::OrAnd(bits, hn::ShiftRight<4>(spread), hn::Set(words, 0x3F000));
+    bits = hn::OrAnd(bits, hn::ShiftRight<6>(spread), hn::Set(words, 0xFC0000));
+    const auto blocks = hn::BitCast(words, hn::TableLookupBytes(hn::BitCast(bytes, bits), from_lanes));
+    hn::StoreU(hn::BitCast(bytes, hn::TableLookupLanes(blocks, from_blocks)), bytes, out);
+  }
+  write_words(registers, kRegisterCount - lanes, body);
+}
+
 // The sum of 128, 64, ... 1 for each register that holds `first`, `first` + 1, ... `first` + 7.
 uint64_t sum_band(const Registers& registers, uint8_t first) {
   const ByteTag bytes;
@@ -101,6 +140,7 @@ HWY_AFTER_NAMESPACE();
 namespace redwing::hyperloglog {
 
 HWY_EXPORT(merge_kernel);
+HWY_EXPORT(write_kernel);
 HWY_EXPORT(sum_kernel);
 
 void merge_dense(Registers& registers, const char* body) { HWY_DYNAMIC_DISPATCH(merge_kernel)(registers, body); }
@@ -109,16 +149,7 @@ std::optional<RegisterSums> sum_registers(const Registers& registers) {
   return HWY_DYNAMIC_DISPATCH(sum_kernel)(registers);
 }
 
-void write_dense(const Registers& registers, char* body) {
-  for (size_t i = 0; i < kRegisterCount; i += 8, body += 6) {
-    auto bits = load<uint64_t>(&registers[i]);
-    bits = (bits & 0x003F003F003F003F) | (bits & 0x3F003F003F003F00) >> 2;
-    bits = (bits & 0x00000FFF00000FFF) | (bits & 0x0FFF00000FFF0000) >> 4;
-    bits = (bits & 0xFFFFFF) | bits >> 32 << 24;
-    store<uint32_t>(body, bits);
-    store<uint16_t>(body + 4, bits >> 32);
-  }
-}
+void write_dense(const Registers& registers, char* body) { HWY_DYNAMIC_DISPATCH(write_kernel)(registers, body); }
 
 }  // namespace redwing::hyperloglog
 #endif

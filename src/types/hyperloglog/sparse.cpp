@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "redwing/base/bits.h"
+
 namespace redwing::hyperloglog {
 namespace {
 
@@ -89,6 +91,17 @@ void join_runs(MutableValue& value, size_t offset) {
   }
 }
 
+size_t end_of_run(const Registers& registers, size_t first) {
+  if (registers[first] == 0) {
+    const auto* bytes = reinterpret_cast<const char*>(registers.data());
+    return bits::find(bytes, true, first * 8, kRegisterCount * 8).value_or(kRegisterCount * 8) / 8;
+  }
+  const size_t limit = std::min<size_t>(first + kMaxValueRun, kRegisterCount);
+  size_t end = first + 1;
+  while (end < limit && registers[end] == registers[first]) ++end;
+  return end;
+}
+
 }  // namespace
 
 bool covers_all_registers(Bytes body) {
@@ -120,11 +133,10 @@ Raised raise_sparse(MutableValue& value, size_t index, uint8_t least, size_t max
 
 std::optional<std::string> encode_sparse(const Registers& registers, size_t max_bytes) {
   std::string body;
-  for (auto at = registers.begin(); at != registers.end();) {
-    const uint8_t value = *at;
+  for (size_t at = 0; at != kRegisterCount;) {
+    const uint8_t value = registers[at];
     if (value > kMaxSparseValue) return std::nullopt;
-    const auto limit = value > 0 ? at + std::min<size_t>(kMaxValueRun, registers.end() - at) : registers.end();
-    const auto end = std::find_if(at, limit, [&](uint8_t other) { return other != value; });
+    const size_t end = end_of_run(registers, at);
     char code[2];
     body.append(code, write_run(code, value, end - at));
     if (body.size() > max_bytes) return std::nullopt;
