@@ -88,6 +88,7 @@ void list_bytes(const char* data, size_t size, bool wanted, uint16_t* out) {
   // First marks a block's words that are worth a look, with no branch to mispredict.
   for (; at + kBlockBytes <= size; at += kBlockBytes) {
     uint64_t plain_words = 0;
+#pragma GCC unroll 8
     for (size_t offset = 0; offset < kBlockBytes; offset += vector_bytes()) {
       uint8_t mask[8];
       hn::StoreMaskBits(WordTag(), hn::Eq(load_words(data + at + offset), fillers), mask);
@@ -95,7 +96,13 @@ void list_bytes(const char* data, size_t size, bool wanted, uint16_t* out) {
     }
     for (uint64_t marks = ~plain_words; marks != 0; marks &= marks - 1) {
       const size_t offset = at + 8 * __builtin_ctzll(marks);
-      out = list_word(load<uint64_t>(data + offset) ^ filler, offset, out);
+      const uint64_t word = load<uint64_t>(data + offset) ^ filler;
+      // A lone bit can be counted from the low end, which takes quicker instructions.
+      if ((word & (word - 1)) == 0) [[likely]] {
+        *out++ = static_cast<uint16_t>(offset * 8 + (__builtin_ctzll(word) ^ 7));
+      } else {
+        out = list_word(word, offset, out);
+      }
     }
   }
   for (; at + 8 <= size; at += 8) out = list_word(load<uint64_t>(data + at) ^ filler, at, out);

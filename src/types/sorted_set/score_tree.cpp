@@ -183,7 +183,8 @@ void ScoreTree::prefetch_leaf(const ScoredMember& item, const char* entry) const
 
 void ScoreTree::prefetch_leaves(RankRange range) const {
   Path path = path_to(range.first);
-  const size_t in_first = std::min<size_t>(range.count, (height_ == 0 ? size_ : path.steps[0].child().weight) - path.index);
+  const size_t in_first =
+      std::min<size_t>(range.count, (height_ == 0 ? size_ : path.steps[0].child().weight) - path.index);
   prefetch(path.leaf);
   prefetch(path.leaf->slots + path.index, in_first * sizeof(ScoredRef));
   if (in_first == range.count) return;

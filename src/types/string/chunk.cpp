@@ -3,26 +3,47 @@
 #include <algorithm>
 
 #include "redwing/base/memory.h"
-#include "types/string/search.h"
+#include "redwing/base/search.h"
 
 namespace redwing {
 
-Chunk Chunk::from_bytes(uint32_t index, Bytes bytes, uint32_t max_listed) {
-  Chunk chunk(index);
+Chunk Chunk::from_bytes(uint32_t index, Bytes bytes) {
   const auto ones = static_cast<uint32_t>(bits::count(bytes));
+  if (const std::optional<Chunk> list = list_if_lopsided(index, bytes, ones, kMaxListed)) return *list;
+  Chunk chunk(index);
+  copy_bytes(chunk.start_dense(bytes.size()), bytes);
+  chunk.ones_ = ones;
+  return chunk;
+}
+
+Chunk Chunk::filled_by(uint32_t index, size_t size, FunctionRef<void(char*)> fill, uint32_t max_listed) {
+  Chunk chunk(index);
+  fill(chunk.start_dense(size));
+  const Bytes bytes = chunk.dense_bytes();
+  chunk.ones_ = bits::count(bytes);
+  if (const std::optional<Chunk> list = list_if_lopsided(index, bytes, chunk.ones_, max_listed)) chunk.replace(*list);
+  return chunk;
+}
+
+std::optional<Chunk> Chunk::list_if_lopsided(uint32_t index, Bytes bytes, uint32_t ones, uint32_t max_listed) {
+  Chunk chunk(index);
   if (ones <= max_listed) {
     if (ones > 0) bits::list(bytes, true, chunk.start_list(Form::sparse, ones));
   } else if (kBits - ones <= max_listed && bytes.size() == kBytes) {
     bits::list(bytes, false, chunk.start_list(Form::inverted, kBits - ones));
   } else {
-    chunk.form_ = static_cast<uint32_t>(Form::dense);
-    chunk.ones_ = ones;
-    chunk.lines_ = (bytes.size() + kCacheLineBytes - 1) / kCacheLineBytes;
-    const size_t size = chunk.lines_ * kCacheLineBytes;
-    chunk.block_ = static_cast<char*>(memory::allocate(size));
-    std::fill(copy_bytes(chunk.block_, bytes), chunk.block_ + size, 0);
+    return std::nullopt;
   }
   return chunk;
+}
+
+// Makes an empty chunk dense, and returns its first `size` bytes for the caller to fill in and count.
+char* Chunk::start_dense(size_t size) {
+  form_ = static_cast<uint32_t>(Form::dense);
+  lines_ = (size + kCacheLineBytes - 1) / kCacheLineBytes;
+  block_ = static_cast<char*>(memory::allocate(lines_ * kCacheLineBytes));
+  std::fill(block_ + size, block_ + lines_ * kCacheLineBytes, 0);
+  return block_;
 }
 
 Chunk Chunk::from_list(uint32_t index, Form form, std::span<const uint16_t> listed) {
@@ -131,9 +152,8 @@ void Chunk::make_dense(size_t min_size) {
 }
 
 void Chunk::relist_if_lopsided(uint32_t max_listed) {
-  const bool is_nearly_full = kBits - ones_ <= max_listed && dense_bytes().size() == kBytes;
-  if (ones_ <= max_listed || is_nearly_full) [[unlikely]]
-    replace(from_bytes(index_, dense_bytes()));
+  if (const std::optional<Chunk> list = list_if_lopsided(index_, dense_bytes(), ones_, max_listed)) [[unlikely]]
+    replace(*list);
 }
 
 uint32_t Chunk::count(uint32_t first, uint32_t end) const {

@@ -13,6 +13,7 @@
 #include <span>
 
 #include "redwing/base/bits.h"
+#include "redwing/base/function_ref.h"
 
 namespace redwing {
 
@@ -28,7 +29,9 @@ class Chunk {
   // With no bit set.
   explicit Chunk(uint32_t index = 0) : index_(index) {}
   // Bytes left out at the end are zero.
-  static Chunk from_bytes(uint32_t index, Bytes bytes, uint32_t max_listed = kMaxListed);
+  static Chunk from_bytes(uint32_t index, Bytes bytes);
+  // The same, but `fill` writes the `size` bytes where a dense chunk will keep them.
+  static Chunk filled_by(uint32_t index, size_t size, FunctionRef<void(char*)> fill, uint32_t max_listed);
   static Chunk from_list(uint32_t index, Form form, std::span<const uint16_t> listed);
 
   Chunk clone() const { return has_block() ? clone_block() : *this; }
@@ -72,6 +75,8 @@ class Chunk {
   Chunk clone_block() const;
   void release_block();
   void replace(const Chunk& other);
+  static std::optional<Chunk> list_if_lopsided(uint32_t index, Bytes bytes, uint32_t ones, uint32_t max_listed);
+  char* start_dense(size_t size);
   uint16_t* start_list(Form form, uint32_t count);
   size_t rank(uint32_t bit) const;
   bool test_list(uint32_t bit) const;

@@ -1,6 +1,7 @@
 // Combines strings a chunk at a time, visiting only the places where a source has one. Short lists are merged as lists;
 // anything else is combined as bytes.
 #include <algorithm>
+#include <array>
 
 #include "redwing/types/bitmap.h"
 #include "types/string/chunked_string.h"
@@ -29,25 +30,18 @@ class ByteMixer {
  public:
   explicit ByteMixer(Operation operation) : operation_(operation) {}
 
-  // `piece(i, scratch)` gives source i's, and may put it in `scratch`. The result is valid until the next call.
+  // Fills `size` bytes of `out`. `piece(i, scratch)` gives source i's, and may put it in `scratch`.
   template <class Piece>
-  Bytes mix(size_t size, size_t source_count, Piece piece) {
+  void mix(size_t source_count, Piece piece, size_t size, char* out) {
     const bool sets_first_apart = operation_ >= Operation::complement;
     size_t next = sets_first_apart ? 1 : 0;
-    Bytes sum = next < source_count ? piece(next++, sum_) : Bytes();
+    Bytes sum = next < source_count ? piece(next++, out) : Bytes();
     if (operation_ == Operation::exactly_one) std::memset(repeated_, 0, size);
-    for (; next < source_count; ++next) sum = add(sum, piece(next, scratch_));
-
-    switch (operation_) {
-      case Operation::exactly_one: return pass(bits::Gate::only_first, sum, {repeated_, size}, sum_);
-      case Operation::complement:
-        std::memset(sum_, 0xFF, size);
-        return pass(bits::Gate::only_first, {sum_, size}, piece(0, scratch_), sum_);
-      case Operation::first_only: return pass(bits::Gate::only_first, piece(0, scratch_), sum, sum_);
-      case Operation::others_only: return pass(bits::Gate::only_first, sum, piece(0, scratch_), sum_);
-      case Operation::first_and_others: return pass(bits::Gate::both, piece(0, scratch_), sum, sum_);
-      default: return sum;
-    }
+    for (; next < source_count; ++next) sum = add(sum, piece(next, scratch_), out);
+    if (operation_ == Operation::exactly_one) sum = pass(bits::Gate::only_first, sum, {repeated_, size}, out);
+    if (sets_first_apart) sum = apply_first(piece(0, scratch_), sum, size, out);
+    if (sum.data() != out) copy_bytes(out, sum);
+    std::fill(out + sum.size(), out + size, 0);
   }
 
  private:
@@ -60,19 +54,31 @@ class ByteMixer {
     return {out, longer.size()};
   }
 
-  Bytes add(Bytes sum, Bytes piece) {
-    if (operation_ == Operation::all) return pass(bits::Gate::both, sum, piece, sum_);
-    if (operation_ == Operation::odd) return pass(bits::Gate::differ, sum, piece, sum_);
+  Bytes add(Bytes sum, Bytes piece, char* out) {
+    if (operation_ == Operation::all) return pass(bits::Gate::both, sum, piece, out);
+    if (operation_ == Operation::odd) return pass(bits::Gate::differ, sum, piece, out);
     if (operation_ == Operation::exactly_one) {
       const Bytes shared = pass(bits::Gate::both, sum, piece, shared_);
       bits::combine(bits::Gate::either, repeated_, shared_, shared.size(), repeated_);
     }
-    return pass(bits::Gate::either, sum, piece, sum_);
+    return pass(bits::Gate::either, sum, piece, out);
   }
 
+  Bytes apply_first(Bytes first, Bytes others, size_t size, char* out) const {
+    if (operation_ == Operation::complement) return pass(bits::Gate::only_first, {kOnes.data(), size}, first, out);
+    if (operation_ == Operation::first_only) return pass(bits::Gate::only_first, first, others, out);
+    if (operation_ == Operation::others_only) return pass(bits::Gate::only_first, others, first, out);
+    return pass(bits::Gate::both, first, others, out);
+  }
+
+  alignas(kCacheLineBytes) static constexpr auto kOnes = [] {
+    std::array<char, Chunk::kBytes> ones{};
+    ones.fill(static_cast<char>(0xFF));
+    return ones;
+  }();
+
   Operation operation_;
-  alignas(kCacheLineBytes) char sum_[Chunk::kBytes];
-  char scratch_[Chunk::kBytes];
+  alignas(kCacheLineBytes) char scratch_[Chunk::kBytes];
   char shared_[Chunk::kBytes];
   char repeated_[Chunk::kBytes];
 };
@@ -116,6 +122,10 @@ class ChunkCombiner {
   // Merging lists takes a sort, which beyond this many numbers costs more than a pass over the bytes.
   static constexpr size_t kMaxMergedNumbers = 48;
   static constexpr size_t kMaxMergedNumbersPerSource = 8;
+  // Listing more bits takes longer than combining the bytes. Left as bytes, a result is no larger than its source.
+  static constexpr uint32_t kMaxListedFromBytes = 64;
+  // Enough of a chunk to set the CPU's own prefetcher going.
+  static constexpr size_t kPrefetchBytes = 1024;
 
   struct Cursor {
     const Chunk* next;
@@ -157,8 +167,7 @@ class ChunkCombiner {
     }
     size_t numbers = 0;
     for (const Chunk* chunk : std::span(present_).first(present_count_)) {
-      // Listing many bits takes longer than combining them, so what comes from bytes stays bytes sooner.
-      if (chunk->is_dense()) return mix_bytes(index, size, Chunk::kMaxListed / 4);
+      if (chunk->is_dense()) return mix_bytes(index, size, kMaxListedFromBytes);
       numbers += chunk->listed().size();
     }
     if (numbers <= std::max(kMaxMergedNumbers, kMaxMergedNumbersPerSource * present_count_)) return merge_lists(index);
@@ -170,10 +179,27 @@ class ChunkCombiner {
   Chunk mix_bytes(uint32_t index, size_t size, uint32_t max_listed) {
     // The first source keeps its place even if it has nothing here.
     const size_t skipped = has_first_ ? 0 : 1;
-    const Bytes bytes = mixer_.mix(size, present_count_ + skipped, [&](size_t source, char* scratch) {
+    const auto piece = [&](size_t source, char* scratch) {
       return source < skipped ? Bytes() : present_[source - skipped]->view(size, scratch);
-    });
-    return Chunk::from_bytes(index, bytes, max_listed);
+    };
+    const size_t used = operation_ == Operation::complement ? size : std::min(size, longest_present());
+    const auto fill = [&](char* out) {
+      mixer_.mix(present_count_ + skipped, piece, used, out);
+      // These arrive while the result is counted.
+      for (const Cursor& cursor : cursors_) {
+        if (cursor.next != cursor.end && cursor.next->is_dense())
+          prefetch(cursor.next->dense_bytes().data(), kPrefetchBytes);
+      }
+    };
+    return Chunk::filled_by(index, used, fill, max_listed);
+  }
+
+  size_t longest_present() const {
+    size_t longest = 0;
+    for (const Chunk* chunk : std::span(present_).first(present_count_)) {
+      longest = std::max(longest, chunk->is_dense() ? chunk->dense_bytes().size() : Chunk::kBytes);
+    }
+    return longest;
   }
 
   // A bit that no list names is set in exactly the inverted chunks. The result lists where it differs from that case.
@@ -220,10 +246,10 @@ void combine_packed(Operation operation, std::span<const Value> sources, size_t 
   ByteMixer mixer(operation);
   for (size_t offset = 0; offset < size; offset += Chunk::kBytes) {
     const size_t count = std::min(Chunk::kBytes, size - offset);
-    const Bytes bytes = mixer.mix(count, sources.size(), [&](size_t source, char* /*scratch*/) {
+    const auto piece = [&](size_t source, char* /*scratch*/) {
       return offset < strings::size(sources[source]) ? sources[source].packed().substr(offset, count) : Bytes();
-    });
-    std::fill(copy_bytes(out + offset, bytes), out + offset + count, 0);
+    };
+    mixer.mix(sources.size(), piece, count, out + offset);
   }
 }
 
