@@ -7,8 +7,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "digits.h"
 #include "grisu.h"
+#include "redwing/base/digits.h"
 
 namespace redwing {
 namespace {

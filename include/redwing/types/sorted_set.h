@@ -65,8 +65,9 @@ class SortedSet {
   // Ranges must lie within the set.
   void for_each(RankRange range, bool reverse, Visitor visit) const;
   void for_each(Visitor visit) const { for_each({0, size()}, false, visit); }
-  // Gives a range in ascending pieces, without fetching the members.
-  void for_each_run(RankRange range, RunVisitor visit) const;
+  // Gives a range in pieces that each ascend, without fetching the members. `reverse` starts with the highest piece.
+  void for_each_run(RankRange range, bool reverse, RunVisitor visit) const;
+  void for_each_run(RankRange range, RunVisitor visit) const { for_each_run(range, false, visit); }
   // Visits about `count` members, or all of a packed set, and returns the next cursor.
   uint64_t scan(uint64_t cursor, size_t count, Visitor visit) const;
 
@@ -76,8 +77,8 @@ class SortedSet {
   // Returns what is probably the member's score, if it is there.
   std::optional<double> prefetch_place_of(uint64_t hash) const;
   void prefetch_place_for(const ScoredMember& item) const;
-  // Takes two stages.
-  void prefetch_range(RankRange range, unsigned stage) const;
+  // True if there is another stage.
+  bool prefetch_range(RankRange range, unsigned stage) const;
 
  private:
   friend class SortedSetWriter;
@@ -94,7 +95,6 @@ class SortedSet {
   size_t count_below(double score) const;
   size_t count_up_to(double score) const;
   RankRange packed_between(LexBound min, LexBound max, bool reverse) const;
-  void visit_runs(RankRange range, bool reverse, RunVisitor visit) const;
 
   const LargeSortedSet* large_ = nullptr;
   Bytes packed_;

@@ -60,8 +60,8 @@ void run(Call& call, Operation operation) {
   const AlgebraOptions options = parse_options(args, operation != Operation::subtract, stores, operands);
   const ScoredList result = compute(operation, std::move(operands), options.aggregate);
   if (stores) return store_list(call, 1, result, call.command.name);
-  const MemberWriter write(call.reply, MemberWriter::shape_for(call.reply, options.with_scores), result.size());
-  for (const ScoredMember& item : result.members()) write(item.member, item.score);
+  const MemberWriter writer(call.reply, MemberWriter::shape_for(call.reply, options.with_scores), result.size());
+  for (const ScoredMember& item : result.members()) writer.write(item.member, item.score);
 }
 
 void zunion(Call& call) { run(call, Operation::unite); }

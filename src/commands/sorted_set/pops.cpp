@@ -23,7 +23,7 @@ void pop(Call& call, size_t key, bool highest, size_t count, const Write& write)
 
 void pop_array(Call& call, size_t key, bool highest, size_t count, Shape shape) {
   pop(call, key, highest, count, [&](const SortedSet& set, RankRange range) {
-    set.for_each(range, highest, MemberWriter(call.reply, shape, range.count));
+    MemberWriter(call.reply, shape, range.count).write(set, range, highest);
   });
 }
 

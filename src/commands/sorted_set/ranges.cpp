@@ -125,8 +125,8 @@ void run_range(Call& call, RangeOptions options) {
   const SortedSet set = read_sorted_set(call, key);
   const RankRange range = options.by == By::rank ? bounds.find(set) : apply_limit(bounds.find(set), options);
   if (options.stores) return store_list(call, 1, copy_range(set, range, options), "zrangestore");
-  set.for_each(range, *options.reverse,
-               MemberWriter(call.reply, MemberWriter::shape_for(call.reply, options.with_scores), range.count));
+  MemberWriter(call.reply, MemberWriter::shape_for(call.reply, options.with_scores), range.count)
+      .write(set, range, *options.reverse);
 }
 
 void zrange(Call& call) { run_range(call, {}); }
@@ -164,8 +164,7 @@ bool prefetch_indexes(Prefetch& request, bool reverse) {
   const std::optional<int64_t> start = parse_int(request.args[2]);
   const std::optional<int64_t> stop = parse_int(request.args[3]);
   if (!start || !stop) return false;
-  set->prefetch_range(ranks_at(*start, *stop, reverse, set->size()), request.stage);
-  return request.stage == 0;
+  return set->prefetch_range(ranks_at(*start, *stop, reverse, set->size()), request.stage);
 }
 
 bool prefetch_score_bounds(Prefetch& request) {

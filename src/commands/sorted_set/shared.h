@@ -47,11 +47,8 @@ class MemberWriter {
     reply.array(shape == Shape::flat_scores ? 2 * count : count);
   }
 
-  void operator()(Bytes member, double score) const {
-    if (shape_ == Shape::pairs) reply_.raw("*2\r\n");
-    reply_.bulk(member);
-    if (shape_ != Shape::members) reply_.real(score);
-  }
+  void write(Bytes member, double score) const;
+  void write(const SortedSet& set, RankRange range, bool reverse) const;
 
  private:
   Reply& reply_;

@@ -61,6 +61,12 @@ struct Block : memory::Counted {
   // The number of keys that do not come after `item`. If `entry` is among them, it is that item and is not read.
   size_t count_up_to(const ScoredMember& item, const char* entry) const {
     const size_t below = count_below(item.score);
+    if (below == size || key(below).score != item.score) [[likely]]
+      return below;
+    return count_tied_up_to(below, item, entry);
+  }
+
+  [[gnu::noinline]] size_t count_tied_up_to(size_t below, const ScoredMember& item, const char* entry) const {
     size_t above = below;
     for (; above < size && key(above).score == item.score; ++above) {
       if (key(above).entry() == entry) return above + 1;

@@ -177,7 +177,12 @@ void ScoreTree::visit(RankRange range, bool reverse, RunVisitor visit) const {
 }
 
 void ScoreTree::prefetch_leaf(const ScoredMember& item, const char* entry) const {
-  const Path path = descend([&](const Branch& branch) { return child_index(branch.count_up_to(item, entry)); });
+  unsigned level = height_;
+  const Path path = descend([&](const Branch& branch) {
+    // The lowest branches are too many to stay in the cache, and a search would miss twice in turn.
+    if (--level == 0) prefetch(&branch, kBlockBytes);
+    return child_index(branch.count_up_to(item, entry));
+  });
   prefetch(path.leaf, kBlockBytes);
 }
 

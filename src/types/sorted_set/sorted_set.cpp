@@ -150,7 +150,7 @@ RankRange SortedSet::packed_between(LexBound min, LexBound max, bool reverse) co
   return range;
 }
 
-void SortedSet::visit_runs(RankRange range, bool reverse, RunVisitor visit) const {
+void SortedSet::for_each_run(RankRange range, bool reverse, RunVisitor visit) const {
   if (large_ != nullptr) return large_->tree().visit(range, reverse, visit);
   if (range.count == 0) return;
   ScoredRef run[kMaxPackedMembers];
@@ -159,10 +159,8 @@ void SortedSet::visit_runs(RankRange range, bool reverse, RunVisitor visit) cons
   visit({run, range.count});
 }
 
-void SortedSet::for_each_run(RankRange range, RunVisitor visit) const { visit_runs(range, false, visit); }
-
 void SortedSet::for_each(RankRange range, bool reverse, Visitor visit) const {
-  visit_runs(range, reverse, [&](std::span<const ScoredRef> run) {
+  for_each_run(range, reverse, [&](std::span<const ScoredRef> run) {
     for (const ScoredRef& item : run) prefetch(item.entry());
     for (size_t i = 0; i < run.size(); ++i) {
       const ScoredRef& item = run[reverse ? run.size() - 1 - i : i];
@@ -202,15 +200,19 @@ std::optional<double> SortedSet::prefetch_place_of(uint64_t hash) const {
 
 void SortedSet::prefetch_place_for(const ScoredMember& item) const { large_->tree().prefetch_leaf(item, nullptr); }
 
-void SortedSet::prefetch_range(RankRange range, unsigned stage) const {
-  if (range.count == 0) return;
-  if (stage == 0) return large_->tree().prefetch_leaves(range);
-  // A longer range overlaps its own cache misses well enough.
-  if (range.count > ScoreTree::kLongestRun) return;
+bool SortedSet::prefetch_range(RankRange range, unsigned stage) const {
+  // The members of a longer range overlap their own cache misses, for less than a second descent costs.
+  constexpr size_t kMaxFetchedMembers = 4;
+  if (range.count == 0) return false;
+  if (stage == 0) {
+    large_->tree().prefetch_leaves(range);
+    return range.count <= kMaxFetchedMembers;
+  }
   for_each_run(range, [](std::span<const ScoredRef> run) {
     for (const ScoredRef& item : run) prefetch(item.entry());
     return true;
   });
+  return false;
 }
 
 }  // namespace redwing
