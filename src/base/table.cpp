@@ -204,7 +204,8 @@ void TableCore::shrink(size_t head) {
     Item* const last = take_items(other_head, take_items(head, items));
     head = std::min(head, other_head);
     build(head, segment.depth - 1, width_for(last - items), items, last);
-    if (segment.depth == depth_ && (deepest_count_ -= 2) == 0) {
+    if (segment.depth == depth_) deepest_count_ -= 2;
+    if (deepest_count_ == 0) {
       resize_directory(depth_ - 1);
       head /= 2;
     }

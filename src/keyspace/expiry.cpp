@@ -84,16 +84,16 @@ bool Keyspace::sweep(const TimeSlice& slice) {
     due.clear();
     sweep_cursor_ = entries.collect_due(sweep_cursor_, end_of_last_step, due);
     bool is_over = false;
-    for (size_t i = 0; i < due.size(); ++i) {
+    for (const char* entry : due) {
       if (is_over) {
         // Left for the next round: each of these may be a large value.
-        const uint64_t hash = hash_bytes(Entry::key(due[i]));
-        entries.note_deadline(hash, entries.locate(hash, due[i]), Entry::deadline(due[i]));
+        const uint64_t hash = hash_bytes(Entry::key(entry));
+        entries.note_deadline(hash, entries.locate(hash, entry), Entry::deadline(entry));
         sweep_again_ = true;
         continue;
       }
-      const bool is_packed = Entry::value(due[i]).is_packed();
-      expire_due(db, due[i]);
+      const bool is_packed = Entry::value(entry).is_packed();
+      expire_due(db, entry);
       is_over = !is_packed && slice.is_over();
     }
     if (sweep_cursor_ == 0) ++sweep_database_;

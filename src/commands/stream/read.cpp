@@ -175,10 +175,10 @@ void xread(Call& call) {
 StreamId history_position(Bytes word) {
   if (word == ">") return StreamId::max();
   if (word == "$" || word == "+") {
-    fail({"ERR The ", word,
-          " ID is meaningless in the context of XREADGROUP: you want to read the history of this consumer by "
-          "specifying a proper ID, or use the > ID to get new messages. The ",
-          word, " ID would just return an empty result set."});
+    constexpr Bytes kAdvice =
+        " ID is meaningless in the context of XREADGROUP: you want to read the history of this consumer by "
+        "specifying a proper ID, or use the > ID to get new messages. The ";
+    fail({"ERR The ", word, kAdvice, word, " ID would just return an empty result set."});
   }
   return to_id(word);
 }

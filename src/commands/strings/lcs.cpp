@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "commands/strings/family.h"
 #include "redwing/base/subsequence.h"
 
@@ -67,7 +69,7 @@ void lcs(Call& call) {
   const Bytes a = strings::bytes(first, first_scratch);
   const std::vector<CommonRun> runs = longest_common_subsequence(a, strings::bytes(second, second_scratch));
   std::string common;
-  for (auto run = runs.rbegin(); run != runs.rend(); ++run) common += a.substr(run->a_start, run->length);
+  std::for_each(runs.rbegin(), runs.rend(), [&](const CommonRun& run) { common += a.substr(run.a_start, run.length); });
 
   if (options.wants_length) return call.reply.integer(common.size());
   if (!options.wants_runs) return call.reply.bulk(common);

@@ -17,6 +17,7 @@ struct [[gnu::packed]] Child {
   uint64_t weight;
 };
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): slots are never temporaries
 inline const ScoredRef& first_of(const ScoredRef& slot) { return slot; }
 inline const ScoredRef& first_of(const Child& slot) { return slot.first; }
 
