@@ -9,12 +9,13 @@ RUN make package
 
 FROM debian:bookworm-slim
 COPY --from=build /src/build/redwing_*.deb /tmp/
+# redis-tools makes an /etc/redis that only its own user can enter, which would hide a config file mounted there.
 RUN groupadd --system --gid 999 redwing \
  && useradd --system --uid 999 --gid redwing --home-dir /data --shell /usr/sbin/nologin redwing \
  && apt-get update -qq \
  && apt-get install -qq -y --no-install-recommends /tmp/redwing_*.deb redis-tools \
  && apt-get clean \
- && rm -rf /var/lib/apt/lists/* /tmp/redwing_*.deb /etc/redwing \
+ && rm -rf /var/lib/apt/lists/* /tmp/redwing_*.deb /etc/redwing /etc/redis \
  && ln -s /usr/bin/redwing-server /usr/local/bin/redis-server \
  && install -d -o redwing -g redwing /data
 COPY packaging/container/ /usr/local/bin/
