@@ -34,26 +34,34 @@ HWY_INLINE Words add_four_vectors(Words& ones, Words& twos, const char* at) {
   return add_bits(twos, first, add_bits(ones, load_words(at + 2 * step), load_words(at + 3 * step)));
 }
 
-// Harley and Seal's method: a tree of adders leaves one population count for every eight vectors.
-uint64_t count_bytes(const char* data, size_t size) {
+// The counts by lane of `size` bytes, which are whole groups of eight vectors.
+HWY_INLINE Words count_vectors(const char* data, size_t size) {
   const size_t step = vector_bytes();
-  uint64_t total = 0;
-  size_t at = 0;
-  if (size >= 8 * step) {
-    Words ones = hn::Zero(WordTag());
-    Words twos = ones;
-    Words fours = ones;
-    Words sums = ones;
-    for (; at + 8 * step <= size; at += 8 * step) {
-      const Words first = add_four_vectors(ones, twos, data + at);
-      const Words second = add_four_vectors(ones, twos, data + at + 4 * step);
-      sums = hn::Add(sums, hn::PopulationCount(add_bits(fours, first, second)));
-    }
-    sums = hn::Add(hn::Add(sums, sums), hn::PopulationCount(fours));
-    sums = hn::Add(hn::Add(sums, sums), hn::PopulationCount(twos));
-    sums = hn::Add(hn::Add(sums, sums), hn::PopulationCount(ones));
-    total = hn::GetLane(hn::SumOfLanes(WordTag(), sums));
+  Words sums = hn::Zero(WordTag());
+  if constexpr (HWY_TARGET == HWY_AVX3_DL) {
+    const auto count_pair = [&](size_t at) HWY_ATTR {
+      return hn::Add(hn::PopulationCount(load_words(data + at)), hn::PopulationCount(load_words(data + at + step)));
+    };
+    for (size_t at = 0; at < size; at += 4 * step) sums = hn::Add(sums, hn::Add(count_pair(at), count_pair(at + 2 * step)));
+    return sums;
   }
+  // Without an instruction for it, Harley and Seal's tree of adders leaves one population count for eight vectors.
+  Words ones = sums;
+  Words twos = sums;
+  Words fours = sums;
+  for (size_t at = 0; at < size; at += 8 * step) {
+    const Words first = add_four_vectors(ones, twos, data + at);
+    const Words second = add_four_vectors(ones, twos, data + at + 4 * step);
+    sums = hn::Add(sums, hn::PopulationCount(add_bits(fours, first, second)));
+  }
+  sums = hn::Add(hn::Add(sums, sums), hn::PopulationCount(fours));
+  sums = hn::Add(hn::Add(sums, sums), hn::PopulationCount(twos));
+  return hn::Add(hn::Add(sums, sums), hn::PopulationCount(ones));
+}
+
+uint64_t count_bytes(const char* data, size_t size) {
+  size_t at = size - size % (8 * vector_bytes());
+  uint64_t total = at == 0 ? 0 : hn::GetLane(hn::SumOfLanes(WordTag(), count_vectors(data, at)));
   for (; at + 8 <= size; at += 8) total += hwy::PopCount(load<uint64_t>(data + at));
   for (; at < size; ++at) total += hwy::PopCount(static_cast<uint8_t>(data[at]));
   return total;

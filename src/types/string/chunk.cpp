@@ -190,9 +190,10 @@ void Chunk::read(size_t offset, size_t size, char* out) const {
     return;
   }
   std::memset(out, form() == Form::inverted ? 0xFF : 0, size);
-  const size_t first = rank(offset * 8);
-  for (const uint16_t bit : listed().subspan(first, rank((offset + size) * 8) - first))
+  for (const uint16_t bit : listed().subspan(offset == 0 ? 0 : rank(offset * 8))) {
+    if (bit / 8U >= offset + size) break;
     bits::flip(out, bit - offset * 8);
+  }
 }
 
 Bytes Chunk::view(size_t size, char* scratch) const {
