@@ -42,7 +42,8 @@ HWY_INLINE Words count_vectors(const char* data, size_t size) {
     const auto count_pair = [&](size_t at) HWY_ATTR {
       return hn::Add(hn::PopulationCount(load_words(data + at)), hn::PopulationCount(load_words(data + at + step)));
     };
-    for (size_t at = 0; at < size; at += 4 * step) sums = hn::Add(sums, hn::Add(count_pair(at), count_pair(at + 2 * step)));
+    for (size_t at = 0; at < size; at += 4 * step)
+      sums = hn::Add(sums, hn::Add(count_pair(at), count_pair(at + 2 * step)));
     return sums;
   }
   // Without an instruction for it, Harley and Seal's tree of adders leaves one population count for eight vectors.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "redwing/base/memory.h"
-#include "redwing/base/search.h"
+#include "types/string/search.h"
 
 namespace redwing {
 

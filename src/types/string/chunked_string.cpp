@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "redwing/base/search.h"
+#include "types/string/search.h"
 #include "types/string/string_rdb.h"
 
 namespace redwing {

@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "redwing/base/memory.h"
-#include "redwing/base/search.h"
 
 namespace redwing {
 
@@ -72,9 +71,10 @@ class ChunkList {
 
   // The chunk where `key` is or belongs. The list must not be empty.
   size_t find(const Key& key) const {
-    if (size() == 1 || !(key < back().first)) return size() - 1;
+    if (size() == 1 || key >= back().first) return size() - 1;
     if (key < (*this)[1].first) return 0;
-    return count_leading(std::span(begin(), slots_.end()), [&](const Slot& slot) { return !(key < slot.first); }) - 1;
+    const auto is_before = [](const Key& wanted, const Slot& slot) { return wanted < slot.first; };
+    return std::upper_bound(begin(), slots_.end(), key, is_before) - begin() - 1;
   }
 
   // The slot, with a chunk that no other list has.

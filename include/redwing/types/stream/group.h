@@ -50,11 +50,7 @@ class ConsumerGroup {
     uint32_t turn;
     StreamId id;
 
-    friend bool operator==(const Delivery&, const Delivery&) = default;
-    friend bool operator<(const Delivery& a, const Delivery& b) {
-      const int is_earlier_turn = int{a.turn < b.turn} | (int{a.turn == b.turn} & int{a.id < b.id});
-      return (int{a.time_ms < b.time_ms} | (int{a.time_ms == b.time_ms} & is_earlier_turn)) != 0;
-    }
+    friend auto operator<=>(const Delivery&, const Delivery&) = default;
     Delivery key() const { return *this; }
   };
 

@@ -13,10 +13,6 @@ struct StreamId {
   static constexpr StreamId max() { return {UINT64_MAX, UINT64_MAX}; }
 
   friend auto operator<=>(const StreamId&, const StreamId&) = default;
-  // For searches: the defaulted comparison branches.
-  friend bool operator<(const StreamId& a, const StreamId& b) {
-    return (int{a.ms < b.ms} | (int{a.ms == b.ms} & int{a.sequence < b.sequence})) != 0;
-  }
   StreamId key() const { return *this; }
   bool is_zero() const { return (ms | sequence) == 0; }
 

@@ -127,8 +127,8 @@ class SortedChunks {
     const std::span<const Item> all = run(chunk);
     if (all.front().key() == key) return {chunk, 0, true};
     if (all.back().key() < key) return {chunk, all.size(), false};
-    const size_t offset = count_leading(all, [&](const Item& item) { return item.key() < key; });
-    return {chunk, offset, all[offset].key() == key};
+    const auto at = std::partition_point(all.begin(), all.end(), [&](const Item& item) { return item.key() < key; });
+    return {chunk, static_cast<size_t>(at - all.begin()), at->key() == key};
   }
 
   // Makes room for `key` at a place in a full chunk. Adding at the very end leaves full chunks behind.

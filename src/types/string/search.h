@@ -5,7 +5,7 @@
 namespace redwing {
 
 // How many items pass `test`, given that those come first. Unlike std::partition_point it has no branch on the data,
-// which random searches would mispredict at every step.
+// which random offsets would mispredict at every step.
 template <class Item, class Test>
 size_t count_leading(std::span<const Item> items, Test test) {
   if (items.empty()) return 0;
