@@ -1,5 +1,7 @@
 #include "redwing/commands/bitmaps.h"
 
+#include <algorithm>
+
 #include "redwing/commands/byte_range.h"
 #include "redwing/types/bitmap.h"
 
@@ -85,6 +87,23 @@ void bitpos(Call& call) {
   call.reply.integer(wanted == 0 && words < 5 && first < end ? static_cast<int64_t>(end) : -1);
 }
 
+// A result costs about as much as the sources that its bits can come from, and no more than its length.
+size_t likely_memory(bitmaps::Operation operation, std::span<const Value> sources) {
+  using enum bitmaps::Operation;
+  if (operation == first_only || operation == first_and_others) sources = sources.first(1);
+  if (operation == others_only) sources = sources.subspan(1);
+  size_t length = 0;
+  size_t total = 0;
+  size_t smallest = SIZE_MAX;
+  for (const Value& source : sources) {
+    const size_t bytes = source ? source.memory_usage() : 0;
+    length = std::max(length, strings::size(source));
+    total += bytes;
+    smallest = std::min(smallest, bytes);
+  }
+  return std::min(length, operation == all ? smallest : total);
+}
+
 void bitop(Call& call) {
   using bitmaps::Operation;
   const Operation operation = call.args_from(1).next_one<Operation>({{"and", Operation::all},
@@ -106,6 +125,7 @@ void bitop(Call& call) {
   sources.reserve(source_count);
   for (size_t i = 3; i < call.args.size(); ++i) sources.push_back(call.read(i, Type::string));
 
+  call.require_memory(likely_memory(operation, sources));
   OwnedValue result = bitmaps::combine(operation, sources);
   const size_t size = strings::size(result);
   WriteGuard guard = call.write(2);

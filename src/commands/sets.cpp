@@ -3,6 +3,7 @@
 #include "commands/members.h"
 #include "redwing/commands/draw.h"
 #include "redwing/commands/scan.h"
+#include "redwing/engine/memory_budget.h"
 #include "redwing/types/set.h"
 
 namespace redwing {
@@ -198,10 +199,31 @@ void sintercard(Call& call) {
   call.reply.integer(count_common(read_sets(call, 2, count), limit == 0 ? SIZE_MAX : limit));
 }
 
+using Walk = void (*)(Sets, SetView::Visitor);
+
+void for_each_in_any(Sets sets, SetView::Visitor visit) {
+  for (const SetView& set : sets) set.for_each(visit);
+}
+
+// The slower way, for a result that may not fit.
+OwnedValue collect_within(MemoryBudget& budget, Sets sets, Walk walk) {
+  OwnedValue result;
+  SetEditor editor(result);
+  walk(sets, [&](Bytes member) {
+    editor.add(member);
+    budget.check_growth();
+  });
+  return result;
+}
+
 // The event has the command's name.
-template <OwnedValue (*kCombine)(Sets)>
+template <OwnedValue (*kCombine)(Sets), Walk kWalk>
 void store_combination(Call& call) {
-  OwnedValue result = kCombine(read_sets_from(call, 2));
+  const std::vector<SetView> sets = read_sets_from(call, 2);
+  size_t at_most = 0;
+  for (const SetView& set : sets) at_most += set.value() ? set.value().memory_usage() : 0;
+  MemoryBudget budget(call);
+  OwnedValue result = budget.allows(at_most) ? kCombine(sets) : collect_within(budget, sets, kWalk);
   call.reply.integer(SetView(result).size());
   call.write(1).store(std::move(result), EventClass::set, call.command.name);
 }
@@ -241,12 +263,12 @@ constexpr CommandRow kRows[] = {
      "Lists the members that are in any of the sets."},
     {"sdiff", sdiff, -2, kReadOnly, {keys_from(1, kReads)}, "key...",
      "Lists the members that are only in the first of the sets."},
-    {"sinterstore", store_combination<intersection_of>, -3, kWrite | kDenyOom, kStoreKeys, "destination key...",
-     "Saves the members that are in all of the sets under a key."},
-    {"sunionstore", store_combination<union_of>, -3, kWrite | kDenyOom, kStoreKeys, "destination key...",
-     "Saves the members that are in any of the sets under a key."},
-    {"sdiffstore", store_combination<difference_of>, -3, kWrite | kDenyOom, kStoreKeys, "destination key...",
-     "Saves the members that are only in the first of the sets under a key."},
+    {"sinterstore", store_combination<intersection_of, for_each_common>, -3, kWrite | kDenyOom, kStoreKeys,
+     "destination key...", "Saves the members that are in all of the sets under a key."},
+    {"sunionstore", store_combination<union_of, for_each_in_any>, -3, kWrite | kDenyOom, kStoreKeys,
+     "destination key...", "Saves the members that are in any of the sets under a key."},
+    {"sdiffstore", store_combination<difference_of, for_each_exclusive>, -3, kWrite | kDenyOom, kStoreKeys,
+     "destination key...", "Saves the members that are only in the first of the sets under a key."},
 };
 // clang-format on
 

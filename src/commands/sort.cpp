@@ -8,6 +8,7 @@
 #include "redwing/base/radix_sort.h"
 #include "redwing/commands/cluster.h"
 #include "redwing/engine/engine.h"
+#include "redwing/engine/memory_budget.h"
 #include "redwing/types/hash.h"
 #include "redwing/types/list.h"
 #include "redwing/types/set.h"
@@ -217,8 +218,11 @@ void journal_list(Call& call, const WriteGuard& key) {
 void store_result(Call& call, SortOptions& options, const Rows& rows, bool depends_on_set_order) {
   OwnedValue result(Type::list);
   List list(result);
-  for_each_output(call, options, rows,
-                  [&](std::optional<Bytes> text) { list.push(ListEnd::right, text.value_or("")); });
+  MemoryBudget budget(call);
+  for_each_output(call, options, rows, [&](std::optional<Bytes> text) {
+    list.push(ListEnd::right, text.value_or(""));
+    budget.check_growth();
+  });
   call.reply.integer(list.size());
   WriteGuard key(call.db, *options.destination);
   key.store(std::move(result), EventClass::list, "sortstore");

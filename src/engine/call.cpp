@@ -18,15 +18,6 @@ size_t Call::max_string_bytes() const {
   return client.role == Client::Role::replay ? INT32_MAX : engine.request_limits.max_bulk_bytes;
 }
 
-void Call::require_memory(size_t bytes) const {
-  constexpr size_t kAlwaysAllowed = size_t{1} << 20;
-  if (bytes <= kAlwaysAllowed || client.role == Client::Role::replay) return;
-  const size_t limit = engine.max_memory_bytes > 0 ? engine.max_memory_bytes : memory::physical_bytes();
-  // Where keys may be evicted, anything fits that is within the limit by itself.
-  const size_t kept = engine.may_evict ? 0 : std::min(memory::used(), limit);
-  if (bytes > limit - kept + limit / 32) fail(kOutOfMemory);
-}
-
 void Call::require_output(size_t bytes) const {
   if (engine.max_reply_bytes > 0 && bytes > static_cast<size_t>(engine.max_reply_bytes)) {
     fail({"ERR the reply would be larger than the limit of ", engine.max_reply_bytes, " bytes"});

@@ -3,6 +3,7 @@
 
 #include "redwing/engine/blocking.h"
 #include "redwing/engine/engine.h"
+#include "redwing/engine/memory_budget.h"
 
 namespace redwing {
 namespace {
@@ -92,7 +93,7 @@ void Engine::finish_unusual_request(Client& client, size_t reply_mark) {
     }
     Call call(*this, client, *command, request.args, client.reply, Call::Origin::client, request.hashes);
     if (!request.is_inline) call.raw_ = request.raw;
-    if (gates_for(client) != 0) return admit_and_invoke(call);
+    if (gates_for(client) != 0 || request.raw.size() > MemoryBudget::kAlwaysAllowed) return admit_and_invoke(call);
     invoke(call);
     return true;
   });
@@ -117,6 +118,11 @@ void Engine::retry(Client& client, const Command& command, Args args) {
 bool Engine::admit_and_invoke(Call& call) {
   Gate::Verdict verdict = Gate::Verdict::handled;
   try {
+    // A write stores about as much as it brings.
+    if (call.raw_.size() > MemoryBudget::kAlwaysAllowed && call.command.has(kDenyOom)) [[unlikely]] {
+      admit(call, gate_bit(GateId::authentication) | gate_bit(GateId::acl));
+      call.require_memory(call.raw_.size());
+    }
     verdict = admit(call);
   } catch (const CommandError& error) {
     refuse(call.client, &call.command, error.text());

@@ -3,6 +3,7 @@
 
 #include "redwing/commands/core.h"
 #include "redwing/engine/engine.h"
+#include "redwing/engine/memory_budget.h"
 #include "redwing/persistence/features.h"
 #include "redwing/persistence/migration_target.h"
 #include "redwing/persistence/rdb_format.h"
@@ -16,15 +17,39 @@ void dump(Call& call) {
   call.reply.bulk(dump_payload(call.keyspace().kinds, value).bytes());
 }
 
-OwnedValue parse_payload(const Kinds& kinds, Bytes payload) {
+// A payload may be compressed, so its size says little about the value's.
+class PayloadReader final : public RdbReader {
+ public:
+  PayloadReader(const Call& call, Bytes records) : RdbReader(records), budget_(call) {
+    progress_offset_ = kBytesBetweenChecks;
+    constexpr Bytes kCompressedString("\0\xC3", 2);
+    if (records.size() < kBytesBetweenChecks || !records.starts_with(kCompressedString)) return;
+    // It is expanded in one go, but says beforehand how far.
+    RdbReader lengths(records.substr(kCompressedString.size()));
+    lengths.length();
+    call.require_memory(lengths.length());
+  }
+
+ private:
+  static constexpr size_t kBytesBetweenChecks = size_t{8} << 10;
+
+  void progress() override {
+    progress_offset_ = offset() + kBytesBetweenChecks;
+    budget_.check_growth();
+  }
+
+  MemoryBudget budget_;
+};
+
+OwnedValue parse_payload(const Call& call, Bytes payload) {
   constexpr Bytes kBadData = "ERR Bad data format";
   const std::optional<DumpPayload> opened = open_dump_payload(payload);
   if (!opened) fail("ERR DUMP payload version or checksum are wrong");
   OwnedValue value;
   try {
-    RdbReader in(opened->records);
+    PayloadReader in(call, opened->records);
     in.from_valkey = opened->version == kValkeyRdbVersion;
-    read_rdb_value(kinds, in.byte(), in, value);
+    read_rdb_value(call.keyspace().kinds, in.byte(), in, value);
   } catch (const RdbError&) {
     fail(kBadData);
   }
@@ -65,7 +90,7 @@ void restore(Call& call) {
   if (key && !options.replaces) fail("BUSYKEY Target key name already exists.");
   const int64_t ttl_ms = to_int(call.args[2]);
   if (ttl_ms < 0) fail("ERR Invalid TTL value, must be >= 0");
-  OwnedValue value = parse_payload(call.keyspace().kinds, call.args[3]);
+  OwnedValue value = parse_payload(call, call.args[3]);
 
   int64_t deadline_ms = ttl_ms;
   if (ttl_ms != 0 && !options.is_absolute)

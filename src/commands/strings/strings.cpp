@@ -65,6 +65,8 @@ void getrange(Call& call) {
 
 void write_at(Call& call, WriteGuard& guard, size_t offset, Bytes bytes, Bytes event) {
   if (offset + bytes.size() > string_limit(call)) fail("ERR string exceeds maximum allowed size (proto-max-bulk-len)");
+  // Padding costs nothing.
+  call.require_memory(bytes.size());
   strings::write(guard, offset, bytes);
   guard.changed(EventClass::string, event);
 }
