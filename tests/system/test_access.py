@@ -1,7 +1,9 @@
 """Passwords and users, where files, logs or restarts are involved. The replies are in tests/cases/acl.cases."""
 
 import hashlib
+import socket
 import stat
+import subprocess
 
 import pytest
 
@@ -145,3 +147,39 @@ def test_passwords_reach_no_log_and_no_monitor(start_server):
         slow = client.call("SLOWLOG", "GET", 100)
         assert len(slow) > 2 * len(requests)
         assert "secret" not in str([seen, slow, client.call("ACL", "LOG"), server.log()])
+
+
+def test_requirepass_drops_other_passwords_only_when_it_changes(client):
+    client.call("CONFIG", "SET", "requirepass", "first")
+    client.call("ACL", "SETUSER", "default", ">second")
+    with pytest.raises(ReplyError, match="CONFIG SET failed"):
+        client.call("CONFIG", "SET", "requirepass", "third", "tls-cert-file", "missing", "tls-replication", "yes")
+    client.call("CONFIG", "SET", "requirepass", "first")
+
+    def accepted():
+        return [word for word in ("first", "second", "third") if client.pipeline([["AUTH", word]]) == ["OK"]]
+
+    assert accepted() == ["first", "second"]
+    client.call("CONFIG", "SET", "requirepass", "third")
+    assert accepted() == ["third"]
+    client.call("ACL", "SETUSER", "default", "nopass")
+    client.call("CONFIG", "SET", "requirepass", "third")
+    assert accepted() == ["third"]
+
+
+def test_protected_mode_refuses_all_but_loopback_until_there_is_a_password(server, client):
+    own_addresses = subprocess.check_output(["hostname", "-I"], text=True).split()
+    source = next((address for address in own_addresses if "." in address), None)
+    if source is None:
+        pytest.skip("this machine has no IPv4 address but loopback")
+
+    def first_reply():
+        with socket.create_connection(("127.0.0.1", server.port), 60, (source, 0)) as stranger:
+            stranger.sendall(b"INCR n\r\n")
+            return stranger.recv(1000)
+
+    assert first_reply().startswith(b"-DENIED Redwing is running in protected mode")
+    client.call("CONFIG", "SET", "requirepass", "pw")
+    assert first_reply().startswith(b"-NOAUTH")
+    client.call("CONFIG", "SET", "requirepass", "", "protected-mode", "no")
+    assert first_reply() == b":1\r\n"

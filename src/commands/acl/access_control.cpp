@@ -1,5 +1,7 @@
 #include "commands/acl/access_control.h"
 
+#include <utility>
+
 #include "redwing/base/log.h"
 #include "redwing/base/whole_file.h"
 #include "redwing/commands/pubsub.h"
@@ -87,7 +89,11 @@ void AccessControl::add_settings() {
   Setting& password = settings.add_text({"requirepass", "", "The default user's password; empty for none."}, password_);
   password.is_secret = true;
   password.apply = [this] {
-    users_.find(kDefaultUser)->second.set_only_password(password_);
+    User& user = users_.find(kDefaultUser)->second;
+    // A tool that states the same settings again must not take away a password that ACL SETUSER has added.
+    const bool is_unchanged = std::exchange(applied_password_, password_) == password_;
+    if (is_unchanged && user.needs_password() && user.accepts(hash_password(password_))) return;
+    user.set_only_password(password_);
     update_clients();
   };
   settings.add_text({"aclfile", "", "A file of users, for the start, ACL LOAD and ACL SAVE."}, file_).is_fixed = true;
@@ -97,6 +103,7 @@ void AccessControl::add_settings() {
 
 // Only now is the command table complete.
 void AccessControl::start() {
+  applied_password_ = password_;
   removed_user_.emplace(engine_.commands, false);
   if (has_file() && !declared_.empty()) {
     throw std::runtime_error("users are defined both by aclfile and by 'user' lines: keep one of the two");

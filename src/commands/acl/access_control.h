@@ -63,6 +63,7 @@ class AccessControl final : public Service {
   // The rules of the config file's users, which wait for the rest of the settings.
   std::map<std::string, OwnedArgs> declared_;
   std::string password_;
+  std::string applied_password_;
   std::string file_;
   ChannelDefault channel_default_ = ChannelDefault::none;
 };

@@ -101,8 +101,13 @@ void undo(std::span<const Change> changes, const Step& step) {
   }
 }
 
+// Applying these cannot fail, and drops what putting them back would not restore: other passwords, and log entries.
+bool is_irreversible(const Change& change) {
+  return change.setting->name == "requirepass" || change.setting->name == "acllog-max-len";
+}
+
 void config_set(Call& call) {
-  const std::vector<Change> list = parse_changes(call);
+  std::vector<Change> list = parse_changes(call);
   const std::span<const Change> changes(list);
   const auto restore = [](const Change& change) { change.setting->parse(change.old_value); };
   std::string reason;
@@ -111,6 +116,7 @@ void config_set(Call& call) {
     undo(changes.first(parsed), restore);
     fail_to_set(changes[parsed].setting->name, reason);
   }
+  std::ranges::stable_partition(list, std::not_fn(is_irreversible));
   if (const size_t applied = take_steps(changes, reason, apply); applied < changes.size()) {
     undo(changes, restore);
     undo(changes.first(applied + 1), apply);
