@@ -81,10 +81,15 @@ TEST_F(ScriptingTest, NoLiteralReachesTheFfi) {
 
 TEST(Dialect, LeavesStringsCommentsAndLuaTailCallsAlone) {
   for (const std::string source :
-       {"return f(x)", "return [[\\q 1LL]] -- return redis.call()", "return 'return error()'", "return math.max(1) + 1",
-        "local f = redis.call('x') return f()"}) {
+       {"function g() return f(x) end", "return [[\\q 1LL]] -- return redis.call()", "return 'return error()'",
+        "return math.max(1) + 1", "local f = redis.call('x') function g() return f() end"}) {
     EXPECT_EQ(lua::translate_for_luajit(source), " " + source);
   }
+}
+
+// The top level cannot loop by tail calls, and any name there may stand for a library function.
+TEST(Dialect, KeepsTheLineOfACallReturnedAtTheTopLevel) {
+  EXPECT_EQ(lua::translate_for_luajit("return f(x)"), " return __pass_results(f(x))");
 }
 
 // Whatever decodes must survive a round trip, and nothing may read out of bounds.
