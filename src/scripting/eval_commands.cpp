@@ -1,4 +1,5 @@
 #include "redwing/commands/admin.h"
+#include "redwing/commands/pause.h"
 #include "scripting/commands.h"
 #include "scripting/eval_cache.h"
 
@@ -25,6 +26,15 @@ void evalsha(Call& call) {
   const Script* script = cache.find(call.args[1]);
   if (script == nullptr) return call.reply_error(kNoSuchScript);
   cache.run(call, *script, arguments);
+}
+
+bool runs_script_without_writes(const Call& call) {
+  if (call.command.handler == evalsha) {
+    const Script* script = cache_of(call).find(call.args[1]);
+    return script != nullptr && script->flags.has(ScriptFlags::kNoWrites);
+  }
+  // A bad first line is refused here, as it would be later.
+  return call.command.handler == eval && parse_script(call.args[1]).flags.has(ScriptFlags::kNoWrites);
 }
 
 void script_load(Call& call) { call.reply.bulk(cache_of(call).add(call.args[2], true).name); }
@@ -100,6 +110,9 @@ constexpr CommandRow kRows[] = {
 
 }  // namespace
 
-void add_eval_commands(Engine& engine) { add_commands(engine, kScriptingGroup, kRows); }
+void add_eval_commands(Engine& engine) {
+  add_commands(engine, kScriptingGroup, kRows);
+  exempt_from_write_pause(engine, runs_script_without_writes);
+}
 
 }  // namespace redwing::scripting

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "redwing/commands/admin.h"
+#include "redwing/commands/pause.h"
 #include "redwing/commands/subcommand.h"
 #include "redwing/scripting/scripting.h"
 #include "redwing/types/dump_payload.h"
@@ -35,6 +36,11 @@ void fcall(Call& call) {
   const Script* script = store.find(call.args[1]);
   if (script == nullptr) fail("ERR Function not found");
   store.run(call, *script, ScriptArguments(call, "ERR Bad number of keys provided"));
+}
+
+bool calls_function_without_writes(const Call& call) {
+  const Script* script = call.command.handler == fcall ? store_of(call).find(call.args[1]) : nullptr;
+  return script != nullptr && script->flags.has(ScriptFlags::kNoWrites);
 }
 
 void function_load(Call& call) {
@@ -224,6 +230,9 @@ constexpr CommandRow kRows[] = {
 
 }  // namespace
 
-void add_function_commands(Engine& engine) { add_commands(engine, kScriptingGroup, kRows); }
+void add_function_commands(Engine& engine) {
+  add_commands(engine, kScriptingGroup, kRows);
+  exempt_from_write_pause(engine, calls_function_without_writes);
+}
 
 }  // namespace redwing::scripting

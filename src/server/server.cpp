@@ -125,7 +125,12 @@ class Server::Loop final : public Host {
   }
 
   void run_resumed(Batch& batch) {
-    for (Client* client : engine_.take_resumed()) {
+    // By id, because clients come and go while a long command runs.
+    std::vector<uint64_t> ids;
+    for (const Client* client : engine_.take_resumed()) ids.push_back(client->id);
+    for (const uint64_t id : ids) {
+      Client* client = engine_.find_client(id);
+      if (client == nullptr) continue;
       engine_.activate(*client);
       if (!client->in_batch && !client->input.empty()) batch.feed(*client, {});
     }
@@ -139,11 +144,12 @@ class Server::Loop final : public Host {
     for (Client* client : space.flushing) {
       auto* connection = dynamic_cast<Connection*>(client->link);
       // What a running script has published is not in the journal yet.
-      const bool must_wait = client->in_batch || (is_busy_ && client->is_subscriber());
+      const bool must_wait = client->in_batch || (engine_.has_gate(GateId::busy) && client->is_subscriber());
       if (connection != nullptr && !must_wait && !connection->flush(is_crowded)) {
-        // An outer pass may still refer to the client.
-        connection->end(is_busy_);
-        if (is_busy_) engine_.active_clients().push_back(client);
+        // What has been interrupted may still refer to a replica.
+        const bool must_stay = is_busy_ && client->role == Client::Role::replica;
+        connection->end(must_stay);
+        if (must_stay) engine_.active_clients().push_back(client);
       } else if (connection != nullptr && must_wait) {
         engine_.active_clients().push_back(client);
       } else {

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.harness.resp import ReplyError
-from tests.harness.server import wait_until
+from tests.harness.server import NO_PERSISTENCE, wait_until
 
 ENDLESS = (
     "while true do end",
@@ -141,3 +141,31 @@ def test_function_dumps_move_both_ways(client, start_peer, cleanup):
         source.call("FUNCTION", "LOAD", code)
         assert target.call("FUNCTION", "RESTORE", source.call("FUNCTION", "DUMP"), "FLUSH") == "OK"
         assert target.call("FCALL", name, 0) == name.encode() * 50
+
+
+def test_only_scripts_that_may_write_wait_out_a_write_pause(server, client):
+    reader = "#!lua flags=no-writes\nreturn redis.call('EXISTS', 'k')"
+    sha = client.call("SCRIPT", "LOAD", reader)
+    function = "{function_name = 'f', callback = function() return 0 end, flags = {'no-writes'}}"
+    client.call("FUNCTION", "LOAD", f"#!lua name=library\nredis.register_function{function}")
+    client.call("CLIENT", "PAUSE", 600_000, "WRITE")
+    with server.client() as writer:
+        writer.send("EVAL", "#!lua\nreturn redis.call('INCR', 'k')", 0)
+        wait_until(lambda: b"cmd=eval " in client.call("CLIENT", "LIST"))
+        assert client.pipeline([("EVAL", reader, 0), ("EVALSHA", sha, 0), ("FCALL", "f", 0)]) == [0, 0, 0]
+        client.call("CLIENT", "UNPAUSE")
+        assert writer.read() == 1
+
+
+def test_clients_that_left_during_a_busy_script_leave_room_for_its_killer(start_server):
+    server = start_server(*NO_PERSISTENCE, "--busy-reply-threshold", 1, "--maxclients", 10)
+    with server.client() as runner:
+        runner.send("EVAL", ENDLESS[0], 0)
+        wait_until(lambda: "still running" in server.log())
+        for _ in range(30):
+            with server.client() as visitor:
+                assert str(visitor.pipeline([["PING"]])[0]).startswith("BUSY")
+        with server.client() as killer:
+            assert killer.call("SCRIPT", "KILL") == "OK"
+        with pytest.raises(ReplyError, match="killed"):
+            runner.read()

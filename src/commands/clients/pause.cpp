@@ -1,4 +1,7 @@
 // CLIENT PAUSE. The data stands still during a pause, so that replicas can catch up: nothing expires either.
+#include "redwing/commands/pause.h"
+
+#include <algorithm>
 #include <utility>
 
 #include "commands/clients/family.h"
@@ -35,10 +38,19 @@ class Pauses final : public Service, private Gate {
     }
   }
 
+  std::vector<bool (*)(const Call&)> exemptions;
+
  private:
+  bool may_write(const Call& call) const {
+    if (!call.any_has(kWrite | kMayReplicate)) return false;
+    // What a queued call runs may be replaced before EXEC.
+    return call.client.in_transaction() ||
+           std::ranges::none_of(exemptions, [&](const auto is_harmless) { return is_harmless(call); });
+  }
+
   Verdict admit(Call& call) override {
     if (call.client.role == Client::Role::replica) return Verdict::pass;
-    if (!stops_reads_ && !call.any_has(kWrite | kMayReplicate)) return Verdict::pass;
+    if (!stops_reads_ && !may_write(call)) return Verdict::pass;
     waiting_.push_back(call.client.id);
     return Verdict::postpone;
   }
@@ -87,6 +99,10 @@ constexpr CommandRow kRows[] = {
 }  // namespace
 
 void add_write_pause(Engine& engine, int change) { engine.get<Pauses>().add_reason(change); }
+
+void exempt_from_write_pause(Engine& engine, bool (*is_harmless)(const Call&)) {
+  engine.get<Pauses>().exemptions.push_back(is_harmless);
+}
 
 void add_pause_commands(Engine& engine) {
   engine.add<Pauses>(engine);
