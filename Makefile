@@ -1,5 +1,5 @@
 # `make run` serves, `make test` tests, `make check` is the rest of CI. docs/testing.md describes each stage.
-# ARGS goes to the program behind run, test-system, check-differential, bench and fuzz.
+# ARGS goes to the program behind a target, as in `make run ARGS="--port 7000"`.
 
 INSTALL := scripts/install-packages
 SERVER := build/release/redwing-server
@@ -14,8 +14,10 @@ CHECKS := check-format check-scripts check-differential check-peers check-client
           check-sanitize check-tidy
 
 .NOTPARALLEL:
-.PHONY: all run test test-unit test-system check $(CHECKS) clients bench fuzz format reference clean packages
-.PHONY: package test-image test-install portability
+.PHONY: all run package format reference clean test test-unit test-system check $(CHECKS) clients
+.PHONY: test-image test-install portability fuzz bench packages
+
+## Building
 
 all: build/release/build.ninja
 	cmake --build --preset release --target redwing-server
@@ -23,6 +25,26 @@ all: build/release/build.ninja
 run: all
 	mkdir -p data
 	$(SERVER) --dir data $(ARGS)
+
+package: all
+	@$(INSTALL) dpkg-dev file
+	rm -f build/redwing_*.deb
+	cd build/release && cpack && mv redwing_*.deb ..
+
+format: $(VENV)/ready
+	@$(INSTALL) clang-format-19
+	@clang-format-19 -i $(CXX_FILES)
+	$(VENV)/bin/ruff format --quiet .
+
+reference: all
+	$(SERVER) --reference commands > docs/commands.md
+	$(SERVER) --reference settings > docs/settings.md
+
+# data/ holds what `make run` has stored, so it stays.
+clean:
+	rm -rf build
+
+## CI, in its order
 
 test: test-unit test-system
 
@@ -54,35 +76,23 @@ check-peers: all $(VENV)/ready
 	cmake --build --preset release --target redwing-load
 	$(PYTHON) -m pytest -m peers
 
-clients: all $(VENV)/ready $(NODE_MODULES)
-	@$(INSTALL) maven openjdk-17-jdk-headless prometheus-redis-exporter
-	$(PYTHON) -m pytest tests/clients $(ARGS)
-
 check-clients: clients
 	@$(INSTALL) checkstyle
 	checkstyle -c tests/checkstyle.xml $(shell find docs tests -name '*.java')
 	cd tests/clients/node && node_modules/.bin/oxlint --deny-warnings --deny suspicious *.js
 	cd tests/clients/go && go vet . && gofmt -d .
 
+clients: all $(VENV)/ready $(NODE_MODULES)
+	@$(INSTALL) maven openjdk-17-jdk-headless prometheus-redis-exporter
+	$(PYTHON) -m pytest tests/clients $(ARGS)
+
 examples: all $(VENV)/ready
 	@$(INSTALL) maven openjdk-17-jdk-headless mariadb-server
 	$(PYTHON) -m pytest tests/examples $(ARGS)
 
-package: all
-	@$(INSTALL) dpkg-dev file
-	rm -f build/redwing_*.deb
-	cd build/release && cpack && mv redwing_*.deb ..
-
 check-package: package $(VENV)/ready
 	@$(INSTALL) mandoc
 	$(PYTHON) -m pytest tests/packaging/test_package.py
-
-test-image test-install: test-%: $(VENV)/ready
-	@$(INSTALL) bubblewrap buildah ccache iproute2 mmdebstrap procps
-	$(PYTHON) -m pytest tests/packaging/test_$*.py $(ARGS)
-
-portability: $(VENV)/ready | packages
-	for target in $(or $(ARGS),clang conda old-cpu arm64); do tests/portability/run $$target || exit; done
 
 check-sanitize: build/sanitize/build.ninja $(VENV)/ready
 	cmake --build --preset sanitize --target redwing-tests
@@ -94,40 +104,38 @@ check-tidy: build/release/build.ninja
 	@$(INSTALL) clang-tidy-19
 	cmake --build --preset release --target tidy --parallel $(shell nproc) -- -k 0
 
-bench: all $(VENV)/ready
-	cmake --build --preset release --target redwing-load
-	$(PYTHON) -m tests.bench $(ARGS)
+## Too long for CI
+
+test-image test-install: test-%: $(VENV)/ready
+	@$(INSTALL) bubblewrap buildah ccache iproute2 mmdebstrap procps
+	$(PYTHON) -m pytest tests/packaging/test_$*.py $(ARGS)
+
+portability: $(VENV)/ready | packages
+	for target in $(or $(ARGS),clang conda old-cpu arm64); do tests/portability/run $$target || exit; done
 
 fuzz: all build/fuzz/build.ninja $(VENV)/ready
 	cmake --build --preset fuzz --target redwing-fuzz
 	$(PYTHON) -m tests.fuzz $(ARGS)
 
-build/fuzz/build.ninja: CMakePresets.json | packages
-	@$(INSTALL) clang-19 libclang-rt-19-dev
-	cmake --preset fuzz
+bench: all $(VENV)/ready
+	cmake --build --preset release --target redwing-load
+	$(PYTHON) -m tests.bench $(ARGS)
 
 bench-%: all $(VENV)/ready
 	cmake --build --preset release --target redwing-load
 	$(PYTHON) -m tests.bench.$(subst -,_,$*) $(ARGS)
 
-format: $(VENV)/ready
-	@$(INSTALL) clang-format-19
-	@clang-format-19 -i $(CXX_FILES)
-	$(VENV)/bin/ruff format --quiet .
-
-reference: all
-	$(SERVER) --reference commands > docs/commands.md
-	$(SERVER) --reference settings > docs/settings.md
-
-# data/ holds what `make run` has stored, so it stays.
-clean:
-	rm -rf build
+## What the targets above need
 
 packages:
 	@$(INSTALL) $(shell cat packages.txt)
 
 build/%/build.ninja: CMakePresets.json | packages
 	cmake --preset $*
+
+build/fuzz/build.ninja: CMakePresets.json | packages
+	@$(INSTALL) clang-19 libclang-rt-19-dev
+	cmake --preset fuzz
 
 $(VENV)/ready: tests/requirements.txt
 	@$(INSTALL) python3 python3-venv ca-certificates

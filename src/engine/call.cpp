@@ -2,6 +2,16 @@
 #include "redwing/engine/engine.h"
 
 namespace redwing {
+namespace {
+
+template <class WordList>
+void record(const Call& call, WordList words) {
+  if (!call.is_journalled()) return;
+  call.engine.journal.record(call.db.index(), words);
+  call.client.write_offset = call.engine.journal.offset();
+}
+
+}  // namespace
 
 void fail(Bytes text) { throw CommandError(std::string(text)); }
 
@@ -19,6 +29,7 @@ size_t Call::max_string_bytes() const {
 }
 
 void Call::require_output(size_t bytes) const {
+  if (client.role == Client::Role::replay) return;
   if (engine.max_reply_bytes > 0 && bytes > static_cast<size_t>(engine.max_reply_bytes)) {
     fail({"ERR the reply would be larger than the limit of ", engine.max_reply_bytes, " bytes"});
   }
@@ -34,16 +45,12 @@ bool Call::is_journalled() const { return engine.journal.is_active(); }
 
 void Call::journal_as(Pieces words) {
   journal_stated_ = true;
-  if (!is_journalled()) return;
-  engine.journal.record(db.index(), words);
-  client.write_offset = engine.journal.offset();
+  record(*this, words);
 }
 
 void Call::journal_as_args(Args words) {
   journal_stated_ = true;
-  if (!is_journalled()) return;
-  engine.journal.record(db.index(), words);
-  client.write_offset = engine.journal.offset();
+  record(*this, words);
 }
 
 void Call::block_on(Args keys, const BlockOptions& options) {

@@ -1,7 +1,5 @@
 #include "redwing/persistence/log_replay.h"
 
-#include <set>
-
 #include "redwing/base/log.h"
 #include "redwing/engine/batch.h"
 #include "redwing/persistence/load_error.h"
@@ -23,17 +21,14 @@ Args databases_in(Bytes command, Args words) {
   return {};
 }
 
-std::string describe(Args words) {
-  return quote(words[0].substr(0, 100)) + (words.size() > 1 ? " on " + quote(words[1].substr(0, 200)) : "");
-}
-
 class Replay final : public LogVisitor, private CommandObserver {
  public:
-  Replay(Engine& engine, const std::string& path, Bytes file, FunctionRef<void(size_t)> progress)
+  Replay(Engine& engine, const std::string& path, Bytes file, FunctionRef<void(size_t)> progress, bool salvages)
       : engine_(engine),
         path_(path),
         file_(file),
         progress_(progress),
+        salvages_(salvages),
         client_(engine.connect(nullptr, Client::Role::replay)),
         batch_(engine) {
     engine.journal.is_suspended = true;
@@ -49,16 +44,15 @@ class Replay final : public LogVisitor, private CommandObserver {
   }
 
   void check_command(size_t offset, Args words) override {
-    const Command* command = engine_.commands.find_real(words);
-    if (command == nullptr || command->handler == nullptr || !command->accepts(words.size())) [[unlikely]] {
-      refuse(offset, "Redwing lacks the command " + describe(words));
-    }
+    const Command* command = find_replayable(engine_, words);
+    if (command == nullptr) [[unlikely]]
+      refuse(offset, "Redwing lacks the command " + describe_command(words));
     for (const Bytes index : databases_in(command->name, words)) check_database(offset, index);
   }
 
   void accept(Bytes commands) override {
-    offset_ = commands.data() + commands.size() - file_.data();
     if (waiting_.size() + commands.size() > kRunBytes) run_waiting();
+    offset_ = commands.data() + commands.size() - file_.data();
     commands.size() > kRunBytes ? run(commands) : waiting_.append(commands);
   }
 
@@ -78,13 +72,14 @@ class Replay final : public LogVisitor, private CommandObserver {
     refuse(offset, concat({"it uses database ", index.substr(0, 20), ", but `databases` is ", count}));
   }
 
+  // A log holds only what worked, so going on after an error would lose a write.
   void command_ran(const Call& call, uint64_t /*ticks*/) override {
-    if (!call.has_failed() || &call.client != &client_) return;
-    if (call.command.name.starts_with("restore")) {
-      lost_value_ = describe(call.args);
-    } else if (failed_commands_.insert(&call.command).second) {
-      // Redis goes on too: its logs can hold commands that failed when they first ran.
-      log::warning({"The command ", describe(call.args), " in ", path_, " failed. Others of that name may fail too"});
+    if (!call.has_failed() || &call.client != &client_ || !failure_.empty()) return;
+    std::string failure = describe_failure(call);
+    if (!salvages_) {
+      failure_ = std::move(failure);
+    } else if (!failure.empty()) {
+      log::warning({"Not salvaged from ", path_, ": ", failure});
     }
   }
 
@@ -92,7 +87,7 @@ class Replay final : public LogVisitor, private CommandObserver {
     batch_.feed(client_, commands);
     batch_.finish();
     if (!client_.can_run() || !client_.input.empty()) refuse(offset_, "a command before this cannot be replayed");
-    if (!lost_value_.empty()) refuse(offset_, "Redwing cannot hold the value of an earlier " + lost_value_);
+    if (!failure_.empty()) throw LoadError(LoadError::Cause::failed_command, path_, offset_, "before this, " + failure_);
     progress_(offset_);
   }
 
@@ -100,20 +95,38 @@ class Replay final : public LogVisitor, private CommandObserver {
   const std::string& path_;
   Bytes file_;
   FunctionRef<void(size_t)> progress_;
+  bool salvages_;
   Client& client_;
   Batch batch_;
   Buffer waiting_;
   size_t offset_ = 0;
-  std::string lost_value_;
-  std::set<const Command*> failed_commands_;
+  std::string failure_;
 };
 
 }  // namespace
 
+const Command* find_replayable(const Engine& engine, Args words) {
+  const Command* command = engine.commands.find_real(words);
+  return command != nullptr && command->handler != nullptr && command->accepts(words.size()) ? command : nullptr;
+}
+
+std::string describe_command(Args words) {
+  return quote(words[0].substr(0, 100)) + (words.size() > 1 ? " on " + quote(words[1].substr(0, 200)) : "");
+}
+
+std::string describe_failure(const Call& call) {
+  if (!call.has_failed() || call.origin == Call::Origin::script) return {};
+  // The error is the reply's last line.
+  Bytes replies = call.reply.buffer().bytes();
+  replies.remove_suffix(2);
+  const Bytes error = replies.substr(replies.rfind('\n') + 2, 200);
+  return concat({"the command ", describe_command(call.args), " failed: ", error});
+}
+
 LogEnd replay_commands(Engine& engine, const std::string& path, Bytes file, size_t offset,
-                       FunctionRef<void(size_t)> progress) {
+                       FunctionRef<void(size_t)> progress, bool salvages) {
   if (offset == file.size()) return {LogEnd::State::whole, offset};
-  Replay replay(engine, path, file, progress);
+  Replay replay(engine, path, file, progress, salvages);
   LogEnd end = scan_log(file, offset, replay);
   replay.run_waiting();
   return end;

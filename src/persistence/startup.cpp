@@ -114,9 +114,10 @@ std::vector<uint64_t> Persistence::load(const StartChoice& choice) {
       forget_replay(engine_);
     }
   } catch (const LoadError& error) {
-    if (error.cause != LoadError::Cause::damage) throw;
+    if (error.cause == LoadError::Cause::other) throw;
+    const Bytes rest = error.cause == LoadError::Cause::damage ? "what comes before that" : "all but what fails";
     throw std::runtime_error(
-        concat({error.what(), ". To copy what comes before that, run: redwing-server --dir ", shell_word(folder.path()),
+        concat({error.what(), ". To copy ", rest, ", run: redwing-server --dir ", shell_word(folder.path()),
                 " --databases ", engine_.keyspace.database_count(), " --salvage ", shell_word(path)}));
   }
   log::notice({"DB loaded from ", choice.source == Source::dump ? "disk" : "append only file", " in ",

@@ -109,8 +109,12 @@ void psync(Call& call) {
     replication.become_primary();
   }
   prepare_to_feed(call);
-  call.client.state<Replica>().uses_offsets = true;
-  if (replication.history.continues(id, offset)) return replication.replicas.resume(call.client, offset);
+  auto& replica = call.client.state<Replica>();
+  replica.uses_offsets = true;
+  // The history is not kept for one that wants only a file.
+  if (!replica.wants_only_file && replication.history.continues(id, offset)) {
+    return replication.replicas.resume(call.client, offset);
+  }
   replication.replicas.stats.partial_refused += id == "?" ? 0 : 1;
   replication.replicas.send_everything(call.client);
 }

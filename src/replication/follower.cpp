@@ -1,24 +1,11 @@
 #include "replication/follower.h"
 
+#include "redwing/persistence/log_replay.h"
 #include "redwing/persistence/persistence.h"
 #include "replication/encode.h"
 #include "replication/link_error.h"
 
 namespace redwing::replication {
-namespace {
-
-// Names a command and its key, but no value.
-std::string describe(Args words) {
-  return concat({quote(words[0].substr(0, 100)), words.size() > 1 ? " on " + quote(words[1].substr(0, 200)) : ""});
-}
-
-Bytes last_error_in(const Reply& reply) {
-  Bytes text = reply.buffer().bytes();
-  text.remove_suffix(2);
-  return text.substr(text.rfind('\n') + 2).substr(0, 200);
-}
-
-}  // namespace
 
 Follower::Follower(Engine& engine, History& history, Link& link)
     : engine_(engine),
@@ -56,13 +43,12 @@ std::string Follower::scan(Bytes input) {
 
 std::string Follower::check(Args words) {
   if (words.empty()) return {};
-  const Command* command = engine_.commands.find_real(words);
-  if (command == nullptr || command->handler == nullptr || !command->accepts(words.size())) [[unlikely]] {
-    return "Redwing lacks the command " + describe(words);
-  }
+  const Command* command = find_replayable(engine_, words);
+  if (command == nullptr) [[unlikely]]
+    return "Redwing lacks the command " + describe_command(words);
   if (command->has(kNotQueued)) in_transaction_ = command->name == "multi";
   if (!command->has(kAdmin) || command->has(kWrite)) return {};
-  if (command->name != "replconf") return "a primary may not send " + describe(words);
+  if (command->name != "replconf") return "a primary may not send " + describe_command(words);
   owes_ack_ = true;
   return {};
 }
@@ -86,11 +72,10 @@ void Follower::apply(Bytes commands) {
 
 // A primary sends only what worked there, so after an error the two differ.
 void Follower::command_ran(const Call& call, uint64_t /*ticks*/) {
-  if (!call.has_failed() || &call.client != &client_ || call.origin == Call::Origin::script) [[likely]]
+  if (!call.has_failed() || &call.client != &client_) [[likely]]
     return;
-  if (failure_.empty())
-    failure_ = concat({"the command ", describe(call.args), " failed: ", last_error_in(call.reply)});
-  client_.wait = Client::Wait::postponed;
+  if (failure_.empty()) failure_ = describe_failure(call);
+  if (!failure_.empty()) client_.wait = Client::Wait::postponed;
 }
 
 void Follower::note_unsynced() {

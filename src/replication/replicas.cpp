@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "redwing/base/host_and_port.h"
 #include "redwing/base/log.h"
 #include "redwing/limits/backlog.h"
 #include "redwing/persistence/persistence.h"
@@ -13,12 +14,6 @@ using Stage = Replica::Stage;
 
 // The most that waits in a replica's own output.
 constexpr size_t kWindowBytes = size_t{256} << 10;
-
-std::string host_of(const Client& client) {
-  const std::string address = client.link != nullptr ? client.link->peer_address() : "";
-  const std::string host = address.substr(0, address.rfind(':'));
-  return host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
-}
 
 size_t room_of(const Replica& replica) {
   return kWindowBytes - std::min(replica.client->reply.buffer().size(), kWindowBytes);
@@ -48,7 +43,7 @@ Replica& Replicas::enrol(Client& client, Stage stage) {
   replica.client = &client;
   replica.stage = stage;
   replica.acked_us = replica.alive_us = steady_us();
-  if (replica.address.host.empty()) replica.address.host = host_of(client);
+  if (replica.address.host.empty() && client.link != nullptr) replica.address.host = host_in(client.link->peer_address());
   replicas_.push_back(&replica);
   return replica;
 }

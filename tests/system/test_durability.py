@@ -130,11 +130,12 @@ def test_a_torn_tail_is_trimmed_and_kept(start_server, program):
         assert sorted(client.call("KEYS", "*")) == [b"first", b"second"]
 
 
-def salvage(program, start_server, directory) -> list[bytes]:
+def salvage(program, start_server, directory, warning: str = "is damaged") -> list[bytes]:
     """Runs the command that the refused start names, and returns the keys of the copy."""
     before = contents(directory)
     _, *flags = shlex.split(refusal(program, directory).split("run: ")[1].splitlines()[0])
-    assert run_to_exit(program, *flags).returncode == 0
+    result = run_to_exit(program, *flags)
+    assert result.returncode == 0 and warning in result.stdout
     assert before.items() <= contents(directory).items()
     with start_server(directory=directory / "salvaged").client() as client:
         return client.call("KEYS", "*")
@@ -167,15 +168,48 @@ def test_an_unknown_command_in_the_log_stops_the_start(start_server, program):
     assert 'lacks the command "JSON.SET" on "document"' in refusal(program, directory)
 
 
-def test_a_command_that_fails_in_the_log_is_named_and_a_lost_value_stops_the_start(start_server, program):
+@pytest.mark.parametrize(
+    ("lines", "error"),
+    [
+        ([b"INCR first"], '"INCR" on "first" failed: ERR value is not an integer'),
+        ([b"SET new 1 NEWOPTION"], '"SET" on "new" failed: ERR syntax error'),
+        ([b"MULTI", b"SADD first 1", b"EXEC"], '"SADD" on "first" failed: WRONGTYPE'),
+        ([b"RESTORE document 0 \x1c\x00\x0e\x00" + bytes(8)], '"RESTORE" on "document" failed: ERR'),
+    ],
+)
+def test_a_command_that_fails_in_the_log_stops_the_start_and_the_rest_can_be_salvaged(
+    start_server, program, lines, error
+):
+    directory = killed_after_three_writes(start_server).directory
+    with increment(directory).open("ab") as log:
+        log.writelines(encode(line.split(b" ")) for line in [*lines, b"SET last 1"])
+    assert error in refusal(program, directory)
+    assert sorted(salvage(program, start_server, directory, error)) == [b"first", b"last", b"second", b"third"]
+
+
+def test_errors_that_lose_nothing_do_not_stop_the_start(start_server):
     server = killed_after_three_writes(start_server)
-    with increment(server.directory).open("ab", buffering=0) as log:
-        log.write(encode([b"INCR", b"first"]))
-        server.start()
-        assert 'The command "INCR" on "first"' in server.log()
-        server.kill()
-        log.write(encode([b"RESTORE", b"document", b"0", b"\x1c\x00\x0e\x00" + bytes(8)]))
-    assert '"RESTORE" on "document"' in refusal(program, server.directory)
+    lines = (
+        [b"EVAL", b"redis.pcall('INCR', 'first') redis.call('SET', 'caught', 1)", b"0"],
+        b"BF.RESERVE filter 0.0001 1 NONSCALING".split(),
+        b"BF.MADD filter a b".split(),
+    )
+    with increment(server.directory).open("ab") as log:
+        log.writelines(map(encode, lines))
+    server.start()
+    with server.client() as client:
+        assert (client.call("GET", "caught"), client.call("BF.MEXISTS", "filter", "a", "b")) == (b"1", [1, 0])
+
+
+def test_the_limit_on_replies_does_not_apply_to_the_log(start_server):
+    server = start_server()
+    with server.client() as client:
+        client.call("SET", "big", "x" * 300_000)
+    server.kill()
+    with increment(server.directory).open("ab") as log:
+        log.write(encode([b"GETSET", b"big", b"small"]))
+    with start_server("--maxmemory-clients", "128kb", directory=server.directory).client() as client:
+        assert client.call("STRLEN", "big") == 5
 
 
 def limit_file_size(server, size: int) -> None:

@@ -300,6 +300,33 @@ def test_a_replica_stops_at_what_it_cannot_apply_and_says_which(server, cleanup,
     assert primary.accept() == [b"?", b"-1"]
 
 
+@pytest.mark.parametrize(
+    "stream",
+    [
+        commands("BF.RESERVE filter 0.0001 1 NONSCALING", "BF.MADD filter a b"),
+        commands("SET big " + "x" * 300_000, "GETSET big small"),
+    ],
+    ids=["a filter that was full on the primary too", "a reply that nobody is sent"],
+)
+def test_a_replica_goes_on_where_it_does_not_differ(start, cleanup, stream):
+    replica = start("--maxmemory-clients", "128kb")
+    primary = cleanup.enter_context(ScriptedPrimary(replica))
+    primary.full_sync()
+    primary.socket.sendall(stream + commands("SET after 1"))
+    assert wait_until(lambda: call(replica, "GET", "after") or info(replica).get("master_link_error")) == b"1"
+
+
+def test_a_client_that_wants_only_a_snapshot_is_not_given_the_stream(server, client, replica):
+    fields = info(server)
+    with socket.create_connection(("127.0.0.1", server.port), 20) as link, link.makefile("rb") as stream:
+        next_byte = int(fields["master_repl_offset"]) + 1
+        link.sendall(commands("REPLCONF rdb-only 1", f"PSYNC {fields['master_replid']} {next_byte}"))
+        assert stream.readline() == b"+OK\r\n"
+        client.pipeline([("SET", "a", "x" * 1_000_000)] * 40)
+        assert stream.read(12).lstrip().startswith(b"+FULLRESYNC")
+    assert client.call("PING") == "PONG"
+
+
 def test_a_primary_that_cannot_write_a_snapshot_says_so_and_goes_on(server, start):
     server.directory.rmdir()
     replica = start("--replicaof", "127.0.0.1", server.port)

@@ -74,7 +74,6 @@ class AppendLog final : private JournalSink {
   void sync_now();
 
   uint64_t received_offset() const { return received_offset_; }
-  uint64_t written_offset() const { return written_offset_; }
   uint64_t synced_offset() const { return synced_offset_; }
   bool is_syncing() const { return is_syncing_; }
 

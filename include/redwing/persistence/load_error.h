@@ -12,6 +12,8 @@ class LoadError : public std::runtime_error {
   enum class Cause : uint8_t {
     // What comes before it can be salvaged.
     damage,
+    // A command in a log. All the others can be salvaged.
+    failed_command,
     // Such as a type or a command that we lack.
     other,
   };

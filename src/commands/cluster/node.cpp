@@ -1,5 +1,6 @@
 #include "commands/cluster/node.h"
 
+#include "redwing/base/host_and_port.h"
 #include "redwing/commands/cluster.h"
 #include "redwing/engine/settings.h"
 
@@ -42,9 +43,7 @@ ClusterNode::Endpoint ClusterNode::endpoint_for(const Client& client) const {
   Endpoint reached = {"", 0};
   if (client.link != nullptr && !client.link->is_unix_socket()) {
     const std::string address = client.link->local_address();
-    const size_t colon = address.rfind(':');
-    const size_t bracket = address.starts_with('[') ? 1 : 0;
-    reached = {address.substr(bracket, colon - 2 * bracket), parse_int(Bytes(address).substr(colon + 1)).value_or(0)};
+    reached = {std::string(host_in(address)), parse_int(port_in(address)).value_or(0)};
   }
   return {announced_.host.empty() ? reached.host : announced_.host,
           announced_.port == 0 ? reached.port : announced_.port};
