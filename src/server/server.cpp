@@ -88,6 +88,8 @@ class Server::Loop final : public Host {
 
   void run_tasks() {
     if (std::exchange(wants_stop_, false)) stop();
+    // No command runs any more, so a replica would try for ever to apply what it has just received.
+    if (engine_.is_stopped()) return;
     if (std::exchange(wants_tick_, false)) engine_.tick();
     if (engine_.blocking().next_deadline_ms() != kNever) {
       engine_.refresh_time();

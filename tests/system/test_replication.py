@@ -327,6 +327,14 @@ def test_a_client_that_wants_only_a_snapshot_is_not_given_the_stream(server, cli
     assert client.call("PING") == "PONG"
 
 
+def test_a_replica_stops_on_a_signal_that_comes_together_with_writes(client, replica):
+    with frozen(replica):
+        client.call("SET", "a", 1)
+        client.call("PING")
+        replica.process.send_signal(signal.SIGTERM)
+    assert replica.process.wait(20) == 0
+
+
 def test_a_primary_that_cannot_write_a_snapshot_says_so_and_goes_on(server, start):
     server.directory.rmdir()
     replica = start("--replicaof", "127.0.0.1", server.port)
