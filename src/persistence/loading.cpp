@@ -109,7 +109,8 @@ uint64_t Loading::replay_file(const std::string& path, bool is_last, bool salvag
     if (contents.damage) throw LoadError(*contents.damage);
     start = contents.size;
   }
-  const LogEnd end = replay_commands(engine_, path, bytes, start, [&](size_t offset) { progress(*file, offset); }, salvages);
+  const LogEnd end =
+      replay_commands(engine_, path, bytes, start, [&](size_t offset) { progress(*file, offset); }, salvages);
   if (end.state == LogEnd::State::whole) return end.offset;
   const bool is_torn = end.state == LogEnd::State::torn;
   if (!is_torn || !is_last || !options_.trims_torn_tail || salvages) {

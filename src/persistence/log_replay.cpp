@@ -87,7 +87,8 @@ class Replay final : public LogVisitor, private CommandObserver {
     batch_.feed(client_, commands);
     batch_.finish();
     if (!client_.can_run() || !client_.input.empty()) refuse(offset_, "a command before this cannot be replayed");
-    if (!failure_.empty()) throw LoadError(LoadError::Cause::failed_command, path_, offset_, "before this, " + failure_);
+    if (!failure_.empty())
+      throw LoadError(LoadError::Cause::failed_command, path_, offset_, "before this, " + failure_);
     progress_(offset_);
   }
 

@@ -43,7 +43,8 @@ Replica& Replicas::enrol(Client& client, Stage stage) {
   replica.client = &client;
   replica.stage = stage;
   replica.acked_us = replica.alive_us = steady_us();
-  if (replica.address.host.empty() && client.link != nullptr) replica.address.host = host_in(client.link->peer_address());
+  if (replica.address.host.empty() && client.link != nullptr)
+    replica.address.host = host_in(client.link->peer_address());
   replicas_.push_back(&replica);
   return replica;
 }

@@ -3,7 +3,7 @@
 
 #include <charconv>
 
-#include "redwing/commands/sorted_set.h"
+#include "redwing/commands/sorted_sets.h"
 
 namespace redwing::sorted_set_commands {
 namespace {

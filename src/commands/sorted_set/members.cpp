@@ -3,7 +3,7 @@
 
 #include "redwing/commands/draw.h"
 #include "redwing/commands/scan.h"
-#include "redwing/commands/sorted_set.h"
+#include "redwing/commands/sorted_sets.h"
 #include "shared.h"
 
 namespace redwing::sorted_set_commands {

@@ -1,6 +1,6 @@
 // Adds the family, and holds the parts of it that need the whole engine.
 #include "commands/stream/common.h"
-#include "redwing/commands/stream.h"
+#include "redwing/commands/streams.h"
 #include "redwing/engine/blocking.h"
 #include "redwing/engine/engine.h"
 #include "redwing/engine/settings.h"

@@ -139,7 +139,8 @@ size_t add_items(Call& call, WriteGuard& key, Args items, bool is_new) {
     ++done;
     return true;
   });
-  // A journal may hold the whole of a command that filled its filter. That ends here as it did there, and is no failure.
+  // A journal may hold the whole of a command that filled its filter. That ends here as it did there, and is no
+  // failure.
   const bool is_foreseen = call.client.role == Client::Role::replay && !filter.scales();
   if (!error.empty()) is_foreseen ? call.reply.error(error) : call.reply_error(error);
   if (added > 0) key.changed(EventClass::module, {}, added);

@@ -1,4 +1,4 @@
-#include "redwing/commands/list.h"
+#include "redwing/commands/lists.h"
 
 #include <algorithm>
 
