@@ -196,6 +196,11 @@ def move_idle_times(words, _):
         for index in after(words, b"COUNT"):
             if (integer_at(words, index) or 0) > 0:
                 words[index] = b"1000000"
+    if name == b"XAUTOCLAIM":
+        # Redis allocates for the whole COUNT, so whether a huge one works depends on the machine.
+        for index in after(words, b"COUNT"):
+            if 10**6 < (integer_at(words, index) or 0) < 2**59:
+                words[index] = b"1000000"
     return words
 
 

@@ -123,7 +123,8 @@ class StreamTest : public testing::Test {
     ASSERT_EQ(group().by_time().size(), by_time.size());
     auto expected = by_time.begin();
     group().by_time().walk({-1, 0, {}}, [&](const auto& delivery) {
-      return delivery.id == expected->second && ++expected != by_time.end();
+      if (delivery.id != expected->second) return false;
+      return ++expected != by_time.end();
     });
     ASSERT_TRUE(expected == by_time.end());
   }
