@@ -49,6 +49,12 @@ def start_peer(cleanup):
 
 
 @pytest.fixture
+def start(start_server):
+    """start(*flags) is a Redwing that keeps nothing on disk."""
+    return lambda *flags: start_server(*NO_PERSISTENCE, *flags)
+
+
+@pytest.fixture
 def server(start_server):
     """A new Redwing that keeps nothing on disk."""
     return start_server(*NO_PERSISTENCE)

@@ -11,7 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.bench.workload import cpu_seconds, resident_bytes, run_load
+from tests.bench.workload import cpu_seconds, peak_bytes, resident_bytes, run_load
 from tests.harness.peers import peer_program
 from tests.harness.resp import encode
 from tests.harness.server import NO_PERSISTENCE, RELEASE_SERVER, Server, wait_until
@@ -22,10 +22,6 @@ LOAD = RELEASE_SERVER.with_name("redwing-load")
 
 def fill(server: Server, count: int, *commands: str):
     return run_load(LOAD, server.port, "--clients", 4, "--depth", 128, "--requests", count, *commands)
-
-
-def peak_bytes(server: Server) -> int:
-    return int(Path(f"/proc/{server.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
 
 
 def idle(program: Path, _options) -> None:

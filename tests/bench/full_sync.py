@@ -5,7 +5,7 @@ import statistics
 import time
 from pathlib import Path
 
-from tests.bench.workload import resident_bytes, run_load
+from tests.bench.workload import peak_bytes, resident_bytes, run_load
 from tests.harness.peers import peer_program
 from tests.harness.replication import PEER_FLAGS, call, info
 from tests.harness.server import NO_PERSISTENCE, RELEASE_SERVER, Server, wait_until
@@ -19,10 +19,6 @@ PAIRS = {
 }
 
 
-def peak_resident_bytes(server: Server) -> int:
-    return 1024 * int(Path(f"/proc/{server.process.pid}/status").read_text().split("VmHWM:")[1].split()[0])
-
-
 def sync(primary: Server, replica: Server, keys: int) -> tuple[float, float]:
     """The seconds taken, and the share by which the primary's own process grew at most. A fork is not counted."""
     before = resident_bytes(primary)
@@ -32,7 +28,7 @@ def sync(primary: Server, replica: Server, keys: int) -> tuple[float, float]:
     wait_until(lambda: info(replica)["master_link_status"] == "up", 600)
     seconds = time.monotonic() - began
     assert call(replica, "DBSIZE") == keys
-    return seconds, peak_resident_bytes(primary) / before - 1
+    return seconds, peak_bytes(primary) / before - 1
 
 
 def main() -> None:

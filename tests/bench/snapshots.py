@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from tests.bench.workload import run_load
+from tests.bench.workload import peak_bytes, run_load
 from tests.harness.data_files import is_snapshotting, wait_for_snapshots
 from tests.harness.peers import VERSIONS, peer_program
 from tests.harness.server import NO_PERSISTENCE, RELEASE_SERVER, Server
@@ -39,10 +39,6 @@ def seconds_of(action) -> float:
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
-
-
-def peak_bytes(server: Server) -> int:
-    return int(Path(f"/proc/{server.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
 
 
 def snapshot_under_load(server: Server, load: Path, write: str, snapshot: str) -> dict[str, float]:

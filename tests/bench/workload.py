@@ -55,6 +55,10 @@ def cpu_seconds(server: Server) -> float:
     return time.clock_gettime(clock.value) + sum(map(int, after_name[13:15])) / os.sysconf("SC_CLK_TCK")
 
 
+def peak_bytes(server: Server) -> int:
+    return int(Path(f"/proc/{server.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+
+
 def resident_bytes(server: Server) -> int:
     return int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 

@@ -8,14 +8,9 @@ import socket
 import pytest
 
 from tests.harness.resp import ReplyError, encode
-from tests.harness.server import NO_PERSISTENCE, wait_until
+from tests.harness.server import wait_until
 
 MB = 1 << 20
-
-
-@pytest.fixture
-def start(start_server):
-    return lambda *flags: start_server(*NO_PERSISTENCE, *flags)
 
 
 def stat(server, name):

@@ -20,14 +20,9 @@ from tests.harness.replication import (
     wait_for_replica,
 )
 from tests.harness.resp import ReplyError, encode
-from tests.harness.server import NO_PERSISTENCE, Server, wait_until
+from tests.harness.server import Server, wait_until
 
 LIBRARY = "#!lua name=library\nredis.register_function('f', function() return 7 end)"
-
-
-@pytest.fixture
-def start(start_server):
-    return lambda *flags: start_server(*NO_PERSISTENCE, *flags)
 
 
 @pytest.fixture
