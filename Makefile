@@ -70,7 +70,7 @@ check-scripts: $(VENV)/ready
 	shellcheck $(SHELL_FILES)
 
 check-differential: all $(VENV)/ready $(SENT_COMMANDS) check-peers
-	$(PYTHON) -m tests.differential --coverage $(ARGS)
+	$(PYTHON) -m tests.differential --coverage --seed 1 $(ARGS)
 
 check-peers: all $(VENV)/ready
 	cmake --build --preset release --target redwing-load
@@ -98,7 +98,7 @@ check-sanitize: build/sanitize/build.ninja $(VENV)/ready
 	cmake --build --preset sanitize --target redwing-tests
 	cd tests && ../build/sanitize/redwing-tests --gtest_brief=1
 	$(PYTHON) -m pytest tests/system/test_cases.py --server=build/sanitize/redwing-server
-	$(PYTHON) -m tests.differential --server build/sanitize/redwing-server --count 2000
+	$(PYTHON) -m tests.differential --server build/sanitize/redwing-server --count 2000 --seed 101
 
 check-tidy: build/release/build.ninja
 	@$(INSTALL) clang-tidy-19
