@@ -83,11 +83,6 @@ void* count_large(void* block, size_t size) {
   return block;
 }
 
-void uncount_large(void* block) {
-  arena.used_bytes -= malloc_usable_size(block);
-  arena.held_bytes -= malloc_usable_size(block);
-}
-
 void retire_page(SizeClass& size_class, Page* page) {
   --size_class.page_count;
   arena.held_bytes -= kPageBytes;
@@ -127,7 +122,8 @@ void* allocate_zeroed(size_t size) {
 
 void release(void* block) {
   if (!in_arena(block)) [[unlikely]] {
-    uncount_large(block);
+    arena.used_bytes -= malloc_usable_size(block);
+    arena.held_bytes -= malloc_usable_size(block);
     std::free(block);
     return;
   }
@@ -155,20 +151,6 @@ void release(void* block) {
 
 size_t capacity(const void* block) {
   return in_arena(block) ? kClassBytes[page_of(block)->size_class] : malloc_usable_size(const_cast<void*>(block));
-}
-
-void* reallocate(void* block, size_t size) {
-  if (block == nullptr) return allocate(size);
-  const size_t old_capacity = capacity(block);
-  if (size > kMaxSlabBytes && !in_arena(block)) {
-    uncount_large(block);
-    return count_large(std::realloc(block, size), size);
-  }
-  if (size <= kMaxSlabBytes && kClassBytes[kClassOfSize[(size + 1) / 2]] == old_capacity) return block;
-  void* moved = allocate(size);
-  copy_bytes(static_cast<char*>(moved), {static_cast<char*>(block), size < old_capacity ? size : old_capacity});
-  release(block);
-  return moved;
 }
 
 void* compact(void* block) {

@@ -201,15 +201,6 @@ uint64_t TableCore::collect_due(uint64_t cursor, int64_t time_ms, Nodes& out) {
   return cursor_after(head);
 }
 
-int64_t TableCore::earliest_deadline() const {
-  uint32_t earliest = kNoStamp;
-  for (size_t head = 0; head < directory_size(); head += span_of(directory_[head])) {
-    earliest = std::min(earliest, directory_[head].earliest);
-  }
-  if (earliest == kNoStamp) return kNever;
-  return earliest == 0 ? 0 : (kFirstStep + earliest) * kDeadlineStepMs;
-}
-
 void TableCore::begin_save(NodeSaver& saver) {
   saver_ = &saver;
   epoch_ ^= TableBucket::kEpochBit;

@@ -52,6 +52,7 @@ bool Engine::run_request(Client& client, const Run& run) {
   if (last_ticks_ >= refresh_at_ticks_) [[unlikely]]
     refresh_time();
   Client* const outer = std::exchange(current_client_, &client);
+  if (outer == nullptr) outermost_client_ = &client;
   const size_t mark = client.reply.mark();
   const bool was_recording = std::exchange(keyspace.records_access, !client.no_touch);
   const bool replays = client.role == Client::Role::replay;

@@ -113,7 +113,7 @@ Client* Engine::find_client(uint64_t id) const {
 
 Reply& Engine::push_to(Client& client) {
   activate(client);
-  if (&client != current_client_) return client.reply;
+  if (current_client_ == nullptr || &client != outermost_client_) return client.reply;
   own_pushes_.set_protocol(client.reply.protocol());
   return own_pushes_;
 }

@@ -44,6 +44,12 @@ def test_the_node_describes_itself_at_the_address_that_clients_reach(server):
         assert [shard[b"nodes"][0][name] for name in (b"id", b"endpoint", b"port")] == [node, b"red-wing", 7]
 
 
+def test_shard_channels_of_several_slots_can_be_left_together_but_not_joined(client):
+    with pytest.raises(ReplyError, match="^CROSSSLOT"):
+        client.call("SSUBSCRIBE", "a", "b")
+    assert client.call("SUNSUBSCRIBE", "a", "b") == [b"sunsubscribe", b"a", 0]
+
+
 def test_joining_other_nodes_is_refused(client, program, tmp_path):
     for command in RESHAPING:
         with pytest.raises(ReplyError, match=f"^ERR CLUSTER {command.split()[0]} is not supported: .* one server"):

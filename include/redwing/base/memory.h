@@ -18,8 +18,6 @@ inline constexpr size_t kPageBytes = size_t{128} << 10;
 void* allocate(size_t size);
 // Big ones ask for huge pages and are not touched until used.
 void* allocate_zeroed(size_t size);
-// Keeps the contents, as realloc does.
-void* reallocate(void* block, size_t size);
 void release(void* block);
 
 // The usable size, which is at least what was asked for. Using all of it is free.

@@ -97,8 +97,6 @@ class TableCore {
   // Appends the nodes of one segment whose deadline is at most `time_ms`. The caller must erase each, or note its
   // deadline again.
   uint64_t collect_due(uint64_t cursor, int64_t time_ms, Nodes& out);
-  // No deadline comes before this. It may be up to kDeadlineStepMs too early, or stale after erasing.
-  int64_t earliest_deadline() const;
   // Buckets know deadlines only this finely. Sweeping to the end of a step visits each due bucket just once.
   static constexpr int64_t kDeadlineStepMs = 512;
 

@@ -186,7 +186,9 @@ class Engine {
   std::vector<Client*> active_clients_;
   std::vector<Client*> resumed_;
   Client* current_client_ = nullptr;
+  // For the outermost of the clients whose requests are running.
   Reply own_pushes_;
+  Client* outermost_client_ = nullptr;
 
   // One reading of the cycle counter ends a command and starts the next.
   uint64_t last_ticks_ = 0;

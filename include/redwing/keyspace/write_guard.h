@@ -18,11 +18,6 @@ class WriteGuard : public MutableValue {
 
   Bytes key() const { return key_.bytes; }
 
-  // Creates an empty packed value if there is none.
-  void ensure(Type type) {
-    if (!*this) assign_space(type, 0);
-  }
-
   // The deadline outlasts assign(). Setting it first on a key that does not exist yet saves a copy.
   void set_deadline(int64_t unix_ms);
   // True if there was one.

@@ -50,6 +50,7 @@ ClusterNode::Endpoint ClusterNode::endpoint_for(const Client& client) const {
 }
 
 Gate::Verdict ClusterNode::admit(Call& call) {
+  if (call.command.name == "sunsubscribe") return Verdict::pass;
   const SharedSlot slot(call);
   if (slot.is_crossed()) fail(kCrossSlot);
   Client& client = call.client;

@@ -1,4 +1,4 @@
-#include "commands/stream/trim.h"
+#include "commands/streams/trim.h"
 
 namespace redwing::streams {
 namespace {

@@ -1,5 +1,5 @@
 // XADD, and the commands that set what it goes by: the last ID and what IDMP remembers.
-#include "commands/stream/trim.h"
+#include "commands/streams/trim.h"
 
 namespace redwing::streams {
 namespace {

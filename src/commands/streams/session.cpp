@@ -1,4 +1,4 @@
-#include "commands/stream/session.h"
+#include "commands/streams/session.h"
 
 namespace redwing::streams {
 namespace {

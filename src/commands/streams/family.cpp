@@ -1,5 +1,5 @@
 // Adds the family, and holds the parts of it that need the whole engine.
-#include "commands/stream/common.h"
+#include "commands/streams/common.h"
 #include "redwing/commands/streams.h"
 #include "redwing/engine/blocking.h"
 #include "redwing/engine/engine.h"

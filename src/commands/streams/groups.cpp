@@ -1,5 +1,5 @@
 // XGROUP, which manages consumer groups and their consumers.
-#include "commands/stream/common.h"
+#include "commands/streams/common.h"
 #include "redwing/commands/subcommand.h"
 
 namespace redwing::streams {

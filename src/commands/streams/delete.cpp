@@ -1,5 +1,5 @@
 // Commands that remove entries from a stream.
-#include "commands/stream/trim.h"
+#include "commands/streams/trim.h"
 
 namespace redwing::streams {
 namespace {

@@ -1,5 +1,5 @@
 // Commands that change a group's pending entries: acknowledging, releasing and claiming them.
-#include "commands/stream/session.h"
+#include "commands/streams/session.h"
 
 namespace redwing::streams {
 namespace {

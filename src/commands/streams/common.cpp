@@ -1,4 +1,4 @@
-#include "commands/stream/common.h"
+#include "commands/streams/common.h"
 
 namespace redwing::streams {
 namespace {

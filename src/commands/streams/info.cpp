@@ -1,5 +1,5 @@
 // XPENDING and XINFO, which describe a stream and its groups.
-#include "commands/stream/common.h"
+#include "commands/streams/common.h"
 #include "redwing/commands/subcommand.h"
 
 namespace redwing::streams {

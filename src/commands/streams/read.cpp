@@ -1,5 +1,5 @@
 // Commands that read entries: by range, after an ID, or as a consumer of a group.
-#include "commands/stream/session.h"
+#include "commands/streams/session.h"
 
 namespace redwing::streams {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/stream/common.h"
+#include "commands/streams/common.h"
 
 namespace redwing::streams {
 
