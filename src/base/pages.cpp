@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <thread>
-#include <utility>
 
 #include "redwing/base/clock.h"
 #include "redwing/base/log.h"
@@ -37,9 +35,6 @@ PageList spare_pages;
 uint16_t* cold_pages = nullptr;
 size_t region_count = 0;
 size_t first_cold_region = 0;
-// A cold region that has been made resident ahead of its use, and when. 0 for none.
-size_t warm_region = 0;
-int64_t warmed_us = 0;
 
 void* map(size_t size, int protection) {
   void* range = mmap(nullptr, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -71,19 +66,6 @@ void set_huge(size_t region, bool huge) {
   madvise(arena.base + region * kRegionBytes, kRegionBytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
-// Changes nothing, even if the memory has come into use meanwhile.
-[[gnu::no_sanitize_address]] void touch(char* at) { __sync_val_compare_and_swap(at, 0, 0); }
-
-// The first touch of a huge page takes milliseconds in some virtual machines, so another thread makes it.
-void warm_next_region(size_t region) {
-  if (region + 1 == region_count && (region + 2) * kRegionBytes <= arena.size) add_region();
-  if (warm_region != 0 || region + 1 == region_count || cold_pages[region + 1] != kAllCold) return;
-  warm_region = region + 1;
-  warmed_us = steady_us();
-  set_huge(warm_region, true);
-  std::thread(touch, arena.base + warm_region * kRegionBytes).detach();
-}
-
 Page* take_cold_page() {
   while (first_cold_region < region_count && cold_pages[first_cold_region] == 0) ++first_cold_region;
   if (first_cold_region == region_count) add_region();
@@ -92,7 +74,6 @@ Page* take_cold_page() {
   Page* first = page_table + region * kPagesPerRegion;
   Page* page = first + __builtin_ctz(cold);
   const bool may_be_huge = region >= kSmallRegions;
-  if (region == warm_region) warm_region = 0;
   if (cold == kAllCold && may_be_huge) {
     // The first touch will make all of it resident.
     for (size_t i = kPagesPerRegion - 1; i > 0; --i) give_page(first + i);
@@ -102,7 +83,6 @@ Page* take_cold_page() {
     cold &= cold - 1;
   }
   if (cold == 0 && may_be_huge) set_huge(region, true);
-  if (cold == 0 && region + 1 >= kSmallRegions) warm_next_region(region);
   return page;
 }
 
@@ -131,9 +111,6 @@ void give_page(Page* page) {
 
 bool return_spare_pages() {
   const int64_t old_enough = steady_us() - kSpareLifeUs;
-  if (warm_region != 0 && warmed_us <= old_enough) {
-    madvise(arena.base + std::exchange(warm_region, 0) * kRegionBytes, kRegionBytes, MADV_DONTNEED);
-  }
   for (int i = 0; i < 4; ++i) {
     // The rest of a new region is kept, so that it stays one huge page while it fills.
     Page* page = spare_pages.front();
