@@ -40,7 +40,7 @@ constexpr std::array<uint8_t, kMaxSlabBytes / 2 + 1> kClassOfSize = [] {
 struct SizeClass {
   // The page that serves allocations. It is in no list.
   Page* current = nullptr;
-  // Other pages with free blocks, those that have waited longest first.
+  // Other pages with free blocks. The last to join is used first: it is nearly full, and its free block is in cache.
   PageList partial;
   size_t page_count = 0;
   size_t live = 0;
@@ -57,7 +57,7 @@ bool is_full(const Page* page) {
 
 [[gnu::noinline]] Page* next_page(size_t index) {
   SizeClass& size_class = classes[index];
-  Page* page = size_class.partial.front();
+  Page* page = size_class.partial.back();
   if (page != nullptr) {
     size_class.partial.remove(page);
   } else {

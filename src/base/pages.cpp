@@ -1,5 +1,6 @@
 #include "base/pages.h"
 
+#include <mimalloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -119,6 +120,12 @@ bool return_spare_pages() {
     make_cold(page);
   }
   return true;
+}
+
+void trim_heap() {
+#if !defined(REDWING_SANITIZE)
+  mi_collect(true);
+#endif
 }
 
 size_t spare_bytes() { return spare_pages.size() * kPageBytes; }

@@ -17,7 +17,10 @@ class Housekeeping final : public Service {
  public:
   explicit Housekeeping(Engine& engine) : engine_(engine) {}
 
-  void tick() override { wants_sweep_ = true; }
+  void tick() override {
+    wants_sweep_ = true;
+    if (++ticks_ % 10 == 0) memory::trim_heap();
+  }
 
   bool work(const TimeSlice& slice) override {
     while (reclaim_discarded() || memory::return_spare_pages()) {
@@ -31,6 +34,7 @@ class Housekeeping final : public Service {
  private:
   Engine& engine_;
   bool wants_sweep_ = false;
+  uint64_t ticks_ = 0;
 };
 
 }  // namespace

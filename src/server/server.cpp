@@ -18,7 +18,7 @@ namespace {
 
 constexpr size_t kReadBytes = size_t{128} << 10;
 // Once a pass has read this much, its replies leave before more is read.
-constexpr size_t kPassBytes = size_t{32} << 10;
+constexpr size_t kPassBytes = size_t{64} << 10;
 constexpr size_t kCrowd = 12;
 constexpr auto kTickInterval = std::chrono::milliseconds(100);
 

@@ -182,3 +182,9 @@ def test_migrate_removes_only_what_the_target_took(start_server):
     source.start()
     with source.client() as client:
         assert sorted(client.call("KEYS", "*")) == [b"b", b"d"]
+
+
+def test_restore_asking_restores_like_restore(client):
+    client.call("RPUSH", "list", "a", "b")
+    assert client.call("RESTORE-ASKING", "copy", 0, client.call("DUMP", "list")) == "OK"
+    assert client.call("LRANGE", "copy", 0, -1) == [b"a", b"b"]

@@ -62,6 +62,8 @@ size_t spare_bytes();
 
 // Gives a few empty pages back to the system. True if there are more.
 bool return_spare_pages();
+// Makes malloc give back what has been freed, such as clients' buffers. By itself it does so only while it is busy.
+void trim_heap();
 
 size_t resident_bytes();
 size_t physical_bytes();
