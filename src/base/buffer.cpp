@@ -31,8 +31,8 @@ void free_block(char* block, size_t size) {
 
 }  // namespace
 
-void Buffer::grow(size_t room) {
-  if (!empty() && size() + room > bound_) {
+void Buffer::grow(size_t more) {
+  if (!empty() && size() + more > bound_) {
     has_overflowed_ = true;
     clear();
   }
@@ -43,9 +43,9 @@ void Buffer::grow(size_t room) {
     end_ = copy_bytes(block_, bytes());
     begin_ = block_;
     offset = 0;
-    if (used + room <= capacity()) return;
+    if (used + more <= capacity()) return;
   }
-  size_t new_capacity = std::max({used + room, std::min(2 * used, bound_), first_capacity_, size_t{256}});
+  size_t new_capacity = std::max({used + more, std::min(2 * used, bound_), first_capacity_, size_t{256}});
   if (capacity() >= kMappedBytes) {
     new_capacity += offset;
     block_ = checked(mremap(block_, capacity(), new_capacity, MREMAP_MAYMOVE), new_capacity);

@@ -106,6 +106,17 @@ Bytes Connection::receive(std::span<char> space) {
   return {space.data(), size};
 }
 
+Bytes Connection::receive_into_client() {
+  constexpr size_t kMinRoom = size_t{16} << 10;
+  constexpr size_t kMaxReadBytes = size_t{1} << 20;
+  Buffer& input = client_->input;
+  // The room follows what has arrived, and not what a request declares.
+  char* const end = input.reserve(input.room() >= kMinRoom ? 0 : std::min(8 * input.size(), kMaxReadBytes));
+  const Bytes received = receive({end, std::min(input.room(), kMaxReadBytes)});
+  input.commit(end + received.size());
+  return received;
+}
+
 bool Connection::send_output() {
   // The most in one pass, so that one large reply does not hold up the others.
   constexpr size_t kMaxWriteBytes = size_t{2} << 20;

@@ -28,6 +28,8 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
 
   // Returns what has arrived, which may be nothing.
   Bytes receive(std::span<char> space);
+  // The same, straight onto the end of the client's own input, which spares a large request a copy.
+  Bytes receive_into_client();
   // Sends what it can of the client's output, and waits for more input. False if the connection is finished.
   bool flush(bool is_crowded);
 

@@ -113,9 +113,11 @@ class Server::Loop final : public Host {
         readable_.push_back(connection);
         continue;
       }
-      const Bytes received = connection->receive({space.input.get() + used, kReadBytes});
+      const bool is_large = client->input.size() >= kPassBytes;
+      const Bytes received =
+          is_large ? connection->receive_into_client() : connection->receive({space.input.get() + used, kReadBytes});
       if (received.empty()) continue;
-      space.batch.feed(*client, received);
+      space.batch.feed(*client, is_large ? Bytes() : received);
       used += received.size();
       if (used < kPassBytes) continue;
       space.batch.finish();

@@ -19,12 +19,13 @@ class Buffer {
   size_t size() const { return end_ - begin_; }
   bool empty() const { return end_ == begin_; }
   size_t capacity() const { return limit_ - block_; }
+  size_t room() const { return limit_ - end_; }
   char* data() { return begin_; }
   Bytes bytes() const { return {begin_, size()}; }
 
   // Room for `size` more bytes. Fill some of it and pass the end to commit().
   char* reserve(size_t size) {
-    if (static_cast<size_t>(limit_ - end_) < size) [[unlikely]]
+    if (room() < size) [[unlikely]]
       grow(size);
     return end_;
   }
@@ -50,7 +51,7 @@ class Buffer {
   bool has_overflowed() const { return has_overflowed_; }
 
  private:
-  void grow(size_t room);
+  void grow(size_t more);
 
   char* block_ = nullptr;
   char* begin_ = nullptr;
