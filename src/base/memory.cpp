@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "base/pages.h"
 
@@ -136,12 +137,8 @@ void release(void* block) {
   --page->live;
   --size_class.live;
   arena.used_bytes -= kClassBytes[page->size_class];
-  if (page == size_class.current) {
-    // Values that grow leave each class in turn. A page that was hardly used stays, to serve blocks that come and go.
-    if (page->live > 0 || page->untouched_offset <= kMaxSlabBytes) return;
-    size_class.current = nullptr;
-    return retire_page(size_class, page);
-  }
+  // Even if empty, it stays for now, to serve blocks that come and go.
+  if (page == size_class.current) return;
   if (was_full) size_class.partial.push_back(page);
   if (page->live == 0) {
     size_class.partial.remove(page);
@@ -166,6 +163,15 @@ void* compact(void* block) {
   void* moved = std::memcpy(allocate(block_bytes), block, block_bytes);
   release(block);
   return moved;
+}
+
+bool return_spare_pages() {
+  for (SizeClass& size_class : classes) {
+    if (size_class.current != nullptr && size_class.current->live == 0) {
+      retire_page(size_class, std::exchange(size_class.current, nullptr));
+    }
+  }
+  return return_old_pages();
 }
 
 size_t fragmented_bytes() {

@@ -28,6 +28,7 @@ static_assert(kPagesPerRegion == 16);
 constexpr size_t kMaxArenaBytes = size_t{512} << 30;
 // A small data set stays on small pages, where only what is touched is resident.
 constexpr size_t kSmallRegions = 8;
+constexpr size_t kLargeDataBytes = size_t{64} << 20;
 // Pages that are reused quickly are not worth a fault.
 constexpr int64_t kSpareLifeUs = 500'000;
 
@@ -110,12 +111,13 @@ void give_page(Page* page) {
   spare_pages.push_back(page);
 }
 
-bool return_spare_pages() {
+bool return_old_pages() {
+  // The rest of a new region is kept, so that it stays one huge page while it fills, unless that is much of the whole.
+  const size_t kept = held() >= kLargeDataBytes ? kPagesPerRegion - 1 : 0;
   const int64_t old_enough = steady_us() - kSpareLifeUs;
   for (int i = 0; i < 4; ++i) {
-    // The rest of a new region is kept, so that it stays one huge page while it fills.
     Page* page = spare_pages.front();
-    if (spare_pages.size() < kPagesPerRegion || page->emptied_us > old_enough) return false;
+    if (spare_pages.size() <= kept || page->emptied_us > old_enough) return false;
     spare_pages.remove(page);
     make_cold(page);
   }

@@ -54,6 +54,8 @@ inline char* start_of(const Page* page) { return arena.base + (page - page_table
 
 Page* take_page();
 void give_page(Page* page);
+// Gives a few of those that have been empty for a while back to the system. True if there are more.
+bool return_old_pages();
 
 [[noreturn]] void out_of_memory(size_t size);
 

@@ -11,7 +11,7 @@ from tests.bench.workload import PER_CPU_SECOND, Workload, load_workloads, measu
 from tests.harness.peers import VERSIONS, peer_program
 from tests.harness.server import RELEASE_SERVER
 
-ROW = "{:<26} {:<15} {:>12} {:>12} {:>12} {:>8}"
+ROW = "{:<32} {:<15} {:>12} {:>12} {:>12} {:>8}"
 
 
 def parse_options() -> argparse.Namespace:
