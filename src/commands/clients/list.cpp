@@ -156,7 +156,8 @@ void client_kill(Call& call) {
 constexpr CommandRow kRows[] = {
     {"client|info", client_info, 2, kClientFlags, {}, "",
      "Describes the connection."},
-    {"client|list", client_list, -2, kClientFlags | kAdmin, {}, "[TYPE <NORMAL|MASTER|REPLICA|PUBSUB>] [ID client-id...]",
+    {"client|list", client_list, -2, kClientFlags | kAdmin, {},
+     "[TYPE <NORMAL|MASTER|REPLICA|PUBSUB>] [ID client-id...]",
      "Describes connections, one a line."},
     {"client|kill", client_kill, -3, kClientFlags | kAdmin, {},
      "<ip:port|<ID client-id|TYPE <NORMAL|MASTER|REPLICA|PUBSUB>|USER username|ADDR ip:port|LADDR ip:port|"
