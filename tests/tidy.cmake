@@ -1,6 +1,7 @@
 # The `tidy` target runs clang-tidy on each source file, and again only when it or a header that it includes changes.
 file(GLOB_RECURSE linted CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/src/*.cpp ${PROJECT_SOURCE_DIR}/tests/*.cpp)
+list(FILTER linted EXCLUDE REGEX /node_modules/)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tidy-stamps)
 foreach(source IN LISTS linted)
   string(REPLACE "/" "-" name ${source})
